@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: help install demo test test-kafka test-tools lint format bench kafka schemas
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+install: $(INSTALLED) ## Create .venv with the server and skills extras and the developer tools
+
+$(INSTALLED): pyproject.toml
+	@echo "Installing into .venv (a minute or two)"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev]'
+	@touch $@
+
+demo: install ## Run a real suite against the embedded server; DEMO_ARGS=--exit stops afterwards
+	$(BIN)/flakeband demo $(DEMO_ARGS)
+
+test: install ## Run the tests that need nothing but the install
+	$(BIN)/pytest -n 2 -m 'not kafka and not tools' $(TEST_ARGS)
+
+test-kafka: install ## Run the tests on a real broker, which they start and stop (needs Java 17, Maven)
+	$(BIN)/pytest -m kafka $(TEST_ARGS)
+
+test-tools: install ## Run the tests that drive other programs (see docs/development.md)
+	$(BIN)/pytest -n 2 -m 'tools and not kafka' $(TEST_ARGS)
+
+lint: install ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: install ## Measure speed and memory against baselines; BENCH="replay" picks some
+	$(BIN)/python -m benchmarks $(BENCH)
+
+kafka: install ## Start a real Kafka broker on loopback (needs Java 17, Maven)
+	$(BIN)/python -m tools.kafka_broker
+
+schemas: install ## Write the Avro schemas and examples from the event types
+	$(BIN)/python -m tools.write_schemas

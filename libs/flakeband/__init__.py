@@ -1,0 +1,1 @@
+"""Tell flaky tests from real failures. The public names are listed in docs/compatibility.md."""

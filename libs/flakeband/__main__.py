@@ -1,0 +1,3 @@
+from flakeband.cli import main
+
+main(prog_name="flakeband")

@@ -1,0 +1,65 @@
+"""The events of every topic. Their Avro form is in `codec`, and their topics in `catalogue`."""
+
+from flakeband.events.attempts import Attempt, Batch, BoardLoad, Job, JobFailure, Result
+from flakeband.events.cards import (
+    BandTransition,
+    Cause,
+    Command,
+    Evidence,
+    Excuse,
+    Order,
+    PoolRate,
+    Rate,
+    Scorecard,
+    ScoreParts,
+    SignatureCount,
+)
+from flakeband.events.findings import DeadLetter, Finding
+from flakeband.events.lists import (
+    BoardHealth,
+    PolicyVersion,
+    QuarantineEntry,
+    QuarantineList,
+    Suite,
+)
+
+Event = (
+    Attempt
+    | Command
+    | Job
+    | Scorecard
+    | BandTransition
+    | QuarantineEntry
+    | PolicyVersion
+    | Suite
+    | Finding
+    | DeadLetter
+)
+
+__all__ = [
+    "Attempt",
+    "BandTransition",
+    "Batch",
+    "BoardHealth",
+    "BoardLoad",
+    "Cause",
+    "Command",
+    "DeadLetter",
+    "Event",
+    "Evidence",
+    "Excuse",
+    "Finding",
+    "Job",
+    "JobFailure",
+    "Order",
+    "PolicyVersion",
+    "PoolRate",
+    "QuarantineEntry",
+    "QuarantineList",
+    "Rate",
+    "Result",
+    "ScoreParts",
+    "Scorecard",
+    "SignatureCount",
+    "Suite",
+]

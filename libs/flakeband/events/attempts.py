@@ -1,0 +1,154 @@
+"""What a CI job tells the platform."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from flakeband.events.terms import DEFAULT_ENV, Count, Instant, Reason, Status, Tier
+
+
+class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """One attempt as a report or a history line gives it, before the job is looked at whole."""
+
+    test_id: str
+    job_id: str
+    status: Status
+    started_at: datetime
+    project: str | None = None
+    run_id: str | None = None
+    attempt: Count | None = None
+    duration_ms: float | None = None
+    branch: str | None = None
+    commit_sha: str | None = None
+    default_branch: bool | None = None
+    change_id: str | None = None
+    env_id: str | None = None
+    env_tier: Tier | None = None
+    hardware_id: str | None = None
+    model_version: str | None = None
+    data_version: str | None = None
+    clock_offset_ms: float | None = None
+    fail_reason: Reason | None = None
+    error_message: str | None = None
+    stack_trace: str | None = None
+    test_file: str | None = None
+    test_owner: str | None = None
+    job_url: str | None = None
+    # Attempts of one test are one run only if they share this; so a run that spans several
+    # files (one per attempt) carries one digest for them all.
+    report_digest: str | None = None
+    # True where matrix legs may share `env_id`: proof then holds within one report only.
+    env_ambiguous: bool | None = None
+
+
+class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """One execution of one test, stamped with what only the whole job can tell."""
+
+    attempt_id: str
+    project: str
+    test_id: str
+    job_id: str
+    status: Status
+    started_at: Instant
+    attempt: Count = 1
+    run_id: str | None = None
+    duration_ms: Count | None = None
+    branch: str | None = None
+    commit_sha: str | None = None
+    default_branch: bool = True
+    change_id: str | None = None
+    env_id: str = DEFAULT_ENV
+    env_tier: Tier | None = None
+    hardware_id: str | None = None
+    model_version: str | None = None
+    data_version: str | None = None
+    clock_offset_ms: float | None = None
+    fail_reason: Reason | None = None
+    error_message: str | None = None
+    stack_trace: str | None = None
+    test_file: str | None = None
+    test_owner: str | None = None
+    job_url: str | None = None
+    report_digest: str | None = None
+    env_ambiguous: bool = False
+    signature: str | None = None
+    # Attempts of this run, skips aside. The scorer decides when it has them all.
+    run_attempts: Count = 1
+    # Tests of the job that failed with this error, and whether that makes it an incident.
+    shared_error: Count = 0
+    incident: bool = False
+    suite_size: Count = 1
+    board_flagged: bool = False
+    # The policy to score under; 0 leaves the choice to the scorer, which takes the newest.
+    policy_version: Count = 0
+    # Set by the gateway. An attempt cannot have started after this, whatever its clock said.
+    received_at: Instant | None = None
+    backfill: bool = False
+
+
+class JobFailure(Struct, kw_only=True, omit_defaults=True):
+    """A run of a job that had a failed attempt."""
+
+    test_id: str
+    signature: str
+    fail_reason: Reason
+    env_id: str = DEFAULT_ENV
+    hardware_id: str | None = None
+    passed_on_retry: bool = False
+    incident: bool = False
+    # What the gate said, where one ran.
+    excused: bool = False
+    # Shortened, and kept only on the first failure of each signature.
+    error_message: str | None = None
+    stack_trace: str | None = None
+    clock_offset_ms: float | None = None
+    test_file: str | None = None
+    test_owner: str | None = None
+    # Who last changed the project files in the stack.
+    committers: list[str] = []
+
+
+class BoardLoad(Struct):
+    hardware_id: str
+    runs: Count
+
+
+class Job(Struct, kw_only=True, omit_defaults=True):
+    """A finished job. Its counts are of runs, not attempts."""
+
+    # Tells apart two publications under one `job_id`, and is equal for a repeated one.
+    job_key: str
+    project: str
+    job_id: str
+    started_at: Instant
+    run_id: str | None = None
+    branch: str | None = None
+    commit_sha: str | None = None
+    default_branch: bool = True
+    change_id: str | None = None
+    env_id: str = DEFAULT_ENV
+    job_url: str | None = None
+    passed: Count = 0
+    flaky: Count = 0
+    failed: Count = 0
+    skipped: Count = 0
+    failures: list[JobFailure] = []
+    boards: list[BoardLoad] = []
+    changed_files: list[str] = []
+    runner_exit: int | None = None
+    # What the gate said; None where none ran.
+    blocked: bool | None = None
+    policy_version: Count = 0
+    backfill: bool = False
+
+    @property
+    def runs(self) -> int:
+        return self.passed + self.flaky + self.failed
+
+
+class Batch(Struct, kw_only=True):
+    """The body of `POST /api/v1/projects/{project}/events`, stored whole or not at all."""
+
+    version: int = 1
+    attempts: list[Attempt] = []
+    jobs: list[Job] = []

@@ -1,0 +1,211 @@
+"""What the scorer says about a test, and the commands that people send it."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from flakeband.events.terms import Band, Count, Instant, RootCause, Verdict
+
+Action = Literal[
+    "recheck", "hold", "release", "expire", "claim", "verdict", "rename", "adopt"
+]  # fmt: skip
+
+
+class Command(Struct, kw_only=True, omit_defaults=True):
+    """An order for one test. It travels with the attempts, so that it stays in order with them.
+
+    People send hold, release, claim, verdict and rename. The platform sends recheck (the policy
+    changed), expire (a manual order ran out) and adopt (the second half of a rename).
+    """
+
+    command_id: str
+    project: str
+    test_id: str
+    action: Action
+    at: Instant
+    actor: str
+    reason: str = ""
+    # hold: the signatures to excuse, or ["any"].
+    signatures: list[str] = []
+    # hold, release: when the order lapses.
+    expires_at: Instant | None = None
+    verdict: Verdict | None = None
+    root_cause: RootCause | None = None
+    # rename: the new id. adopt: the old one.
+    other_test_id: str | None = None
+    # adopt: the old test's state.
+    card: bytes | None = None
+    policy_version: Count = 0
+
+
+class ScoreParts(Struct, frozen=True):
+    """The score's four inputs, each from 0 to 1 (trend from -1), before their weights."""
+
+    failure_rate: float = 0.0
+    entropy: float = 0.0
+    environment_gap: float = 0.0
+    trend: float = 0.0
+
+
+class Rate(Struct, frozen=True):
+    """`hits` of `runs`, with its Wilson interval."""
+
+    hits: Count = 0
+    runs: Count = 0
+    rate: float = 0.0
+    low: float = 0.0
+    high: float = 1.0
+
+
+class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """A failure that the code under test does not explain, and the attempts that show it."""
+
+    kind: Literal["proof", "blip", "echo"]
+    signature: str
+    at: Instant
+    job_id: str
+    attempt_id: str
+    env_id: str
+    default_branch: bool
+    branch: str | None = None
+    commit_sha: str | None = None
+    hardware_id: str | None = None
+    job_url: str | None = None
+    # When the run that passed began; equal to `at` for a pass on retry.
+    passed_at: Instant | None = None
+
+
+class Excuse(Struct, kw_only=True, omit_defaults=True):
+    """A way of failing that does not block while the test is quarantined."""
+
+    signature: str
+    # The failure's first line, with its volatile parts masked.
+    summary: str = ""
+    why: str = ""
+    evidence: list[Evidence] = []
+    # Branches and commits without whose own runs there would be no excuse.
+    rests_on: list[str] = []
+    # Branches on which one more such failure is too many for noise.
+    worn_out_on: list[str] = []
+
+
+class Cause(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """Something other than flakiness that makes the test fail."""
+
+    kind: Literal["broken", "drift", "environment_bound", "time_sync"]
+    detail: str
+    since: Instant | None = None
+    env_id: str | None = None
+    commit_sha: str | None = None
+    job_id: str | None = None
+    # drift: both versions.
+    before: str | None = None
+    after: str | None = None
+    # environment_bound: the pool to run on.
+    pin_to: str | None = None
+    clock_offset_ms: float | None = None
+
+
+class Order(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """A person's standing order, claim or verdict."""
+
+    command_id: str
+    action: Action
+    actor: str
+    at: Instant
+    reason: str = ""
+    signatures: tuple[str, ...] = ()
+    expires_at: Instant | None = None
+    verdict: Verdict | None = None
+    root_cause: RootCause | None = None
+
+
+class SignatureCount(Struct, kw_only=True):
+    signature: str
+    summary: str
+    runs: Count
+    last_at: Instant
+    excused: bool
+
+
+class PoolRate(Struct, kw_only=True):
+    """Runs with a failed attempt in one environment, tier or board."""
+
+    kind: Literal["environment", "tier", "board"]
+    name: str
+    failing: Count
+    runs: Count
+
+
+class Scorecard(Struct, kw_only=True):
+    """The latest figures of a test. Of two cards, the higher `sequence` is the newer."""
+
+    project: str
+    test_id: str
+    sequence: int
+    at: Instant
+    band: Band = "green"
+    band_since: Instant = 0
+    status: Literal["stable", "failing", "flaky", "quarantined", "probation", "retired"] = "stable"
+    quarantined: bool = False
+    quarantined_since: Instant | None = None
+    # The rule that put it in its band, and the same in words.
+    rule: str = "stable"
+    why: str = ""
+    score: float = 0.0
+    score_since: Instant = 0
+    score_parts: ScoreParts = field(default_factory=ScoreParts)
+    # Entropy of the window's newer half minus its older: below 0, one cause is surfacing.
+    entropy_trend: float = 0.0
+    # Failure rate on `target_hw` minus `ci_runner`, where both have enough runs.
+    tier_gap: float | None = None
+    flake_rate: Rate = field(default_factory=Rate)
+    default_flake_rate: Rate = field(default_factory=Rate)
+    # False where the test fails but is never retried, so that no run can be flaky.
+    flake_rate_measurable: bool = True
+    # Its interval is one-sided at each end.
+    noise: Rate = field(default_factory=Rate)
+    instability: float = 0.0
+    budget: float = 0.0
+    suite_size: Count = 1
+    # Remembered runs, oldest first: . pass, f flaky, F failure, i incident, b flagged board.
+    strip: str = ""
+    clean_streak: Count = 0
+    # The clean streak that ends the quarantine.
+    release_streak: Count | None = None
+    evidence: list[Evidence] = []
+    excuses: list[Excuse] = []
+    signatures: list[SignatureCount] = []
+    pools: list[PoolRate] = []
+    causes: list[Cause] = []
+    manual: Order | None = None
+    claim: Order | None = None
+    verdict: Order | None = None
+    owner: str | None = None
+    test_file: str | None = None
+    former_ids: list[str] = []
+    renamed_to: str | None = None
+    policy_version: Count = 0
+    backfill: bool = False
+
+
+class BandTransition(Struct, kw_only=True, rename={"from_band": "from", "to_band": "to"}):
+    """A test changed band. It is never retracted; a redelivered one repeats its `sequence`."""
+
+    project: str
+    test_id: str
+    sequence: int
+    at: Instant
+    from_band: Band
+    to_band: Band
+    quarantined: bool
+    rule: str
+    why: str
+    score: float
+    score_parts: ScoreParts
+    evidence: list[Evidence] = []
+    owner: str | None = None
+    # The job that tipped it; None for a command.
+    job_id: str | None = None
+    job_url: str | None = None
+    backfill: bool = False

@@ -1,0 +1,80 @@
+"""What gates read: quarantine entries, the suite's facts, and the policy."""
+
+from msgspec import Struct, field
+
+from flakeband.events.cards import Cause, Excuse, Order
+from flakeband.events.terms import Band, Count, Instant
+from flakeband.policy import Policy
+
+
+class QuarantineEntry(Struct, kw_only=True):
+    """A test as gates see it. An entry that is not `listed` takes the test off the list."""
+
+    project: str
+    test_id: str
+    sequence: int
+    at: Instant
+    band: Band
+    quarantined: bool = False
+    quarantined_since: Instant | None = None
+    why: str = ""
+    excuses: list[Excuse] = []
+    # Being broken or in drift, each of which overrides an excuse.
+    causes: list[Cause] = []
+    manual: Order | None = None
+    claim: Order | None = None
+    verdict: Order | None = None
+    deadline: Instant | None = None
+    escalated: bool = False
+    owner: str | None = None
+    test_file: str | None = None
+
+    @property
+    def listed(self) -> bool:
+        return self.band != "green" or bool(self.causes)
+
+
+class BoardHealth(Struct, kw_only=True):
+    hardware_id: str
+    flagged: bool = False
+    since: Instant | None = None
+    why: str = ""
+    # Over the board's recent jobs.
+    jobs: Count = 0
+    runs: Count = 0
+    sound_test_failures: Count = 0
+    sync_failures: Count = 0
+    clock_offset_ms: float | None = None
+
+
+class Suite(Struct, kw_only=True):
+    """What a project's jobs show together. The sidecar stamps it on the next attempts."""
+
+    project: str
+    sequence: int = 0
+    at: Instant = 0
+    # Runs in one whole pipeline.
+    size: Count = 0
+    boards: list[BoardHealth] = []
+
+
+class PolicyVersion(Struct, kw_only=True):
+    """One version of a project's policy, as the TOML that its author wrote. Versions start at 1."""
+
+    project: str
+    version: Count
+    at: Instant
+    actor: str
+    text: str
+
+
+class QuarantineList(Struct, kw_only=True):
+    """The answer to `GET /api/v1/projects/{project}/quarantine`."""
+
+    version: int = 1
+    project: str
+    policy: Policy = field(default_factory=Policy)
+    policy_version: int = 0
+    suite_size: int = 0
+    flagged_boards: list[str] = []
+    entries: list[QuarantineEntry] = []

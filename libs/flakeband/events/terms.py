@@ -1,0 +1,30 @@
+"""The closed vocabularies and units that events share."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+Status = Literal["pass", "fail", "skip"]
+Reason = Literal["ASSERTION", "TIMEOUT", "CRASH", "DATA_ERROR", "ENV_ERR", "SYNC_ERR"]
+Tier = Literal["dev", "ci_runner", "target_hw"]
+Band = Literal["green", "yellow", "orange", "red"]
+Verdict = Literal["fixed", "retire", "observe"]
+RootCause = Literal["defect", "hardware_noise", "env_issue", "data_drift", "time_sync"]
+
+# Milliseconds since 1970 UTC, up to the last instant that ClickHouse can hold.
+LAST_INSTANT = 10_413_791_999_999
+Instant = Annotated[int, Meta(ge=0, le=LAST_INSTANT, extra={"avro": "timestamp-millis"})]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+HOUR = 3_600_000
+DAY = 24 * HOUR
+
+DEFAULT_PROJECT = "default"
+DEFAULT_ENV = "default"
+UNKNOWN_SIGNATURE = "unknown"
+ANY_SIGNATURE = "any"
+
+
+def project_name(text: str) -> str:
+    """A project's name as it stands in keys and routes, where a slash would end it."""
+    return text.strip().replace("/", ".") or DEFAULT_PROJECT

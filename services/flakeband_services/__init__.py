@@ -1,0 +1,1 @@
+"""The flakeband server: its services, and the two runtimes that run them."""

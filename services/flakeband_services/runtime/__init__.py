@@ -1,0 +1,1 @@
+"""The shells that run the services: embedded, and Faust on Kafka."""

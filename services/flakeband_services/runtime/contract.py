@@ -1,0 +1,85 @@
+"""What a service offers a runtime, and what a runtime offers a service."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from flakeband.events import Event
+from flakeband.policy import Policies
+
+State = TypeVar("State")
+# Milliseconds since 1970 UTC.
+Clock = Callable[[], int]
+
+
+@dataclass(frozen=True)
+class Processor(Generic[State]):
+    """A pure step over the events of one topic, with one state for each key.
+
+    A step may change the state it is given, and returns the one to keep. It must give no new
+    output for an event that it has seen. An exception stops the worker; no event is skipped.
+    """
+
+    name: str
+    topic: str
+    # A msgspec Struct, stored as MessagePack under `state_version`.
+    state_type: type[State]
+    step: Callable[[State | None, Any, Policies], tuple[State, Sequence[Event]]]
+    state_version: int = 1
+    # Called before a changed state is stored, however many steps changed it. Its outputs depend
+    # on the state alone, and go to compacted topics, where only the newest matters.
+    snapshot: Callable[[State, Policies], Sequence[Event]] | None = None
+    # When the state next wants a tick, if ever.
+    due: Callable[[State], int | None] | None = None
+    # Gets the time once `due` has passed, and may change the state.
+    tick: Callable[[State, int, Policies], Sequence[Event]] | None = None
+
+
+@dataclass(frozen=True)
+class Sink:
+    """An effect outside the log. It gets each event at least once, in order for each key.
+
+    `write` blocks until the events are safe. If it raises, it gets them again after a pause.
+    """
+
+    name: str
+    topics: tuple[str, ...]
+    write: Callable[[Sequence[Event]], None]
+
+
+@dataclass(frozen=True)
+class View:
+    """Memory that follows compacted topics, whole, in every process that holds it.
+
+    At each start it gets at least the newest event of every key, before any request is served.
+    """
+
+    topics: tuple[str, ...]
+    apply: Callable[[Sequence[Event]], None]
+
+
+class Log(Protocol):
+    """The topics, from the gateway's side. Every method blocks, and is safe in any thread."""
+
+    def append(self, events: Sequence[Event]) -> None:
+        """Return once the events are durable, or raise `UnavailableError`."""
+
+    def pending(self) -> int:
+        """Events accepted but not yet through every processor, sink and view; 0 only at rest."""
+
+    def read(self, topic: str, cursor: str | None, wait: float) -> tuple[Sequence[Event], str]:
+        """Events after `cursor` ("" is the start, None is now), and the cursor to go on from.
+
+        Waits up to `wait` seconds for the first.
+        """
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    processors: Sequence[Processor[Any]] = ()
+    sinks: Sequence[Sink] = ()
+    views: Sequence[View] = ()
+    # Called once the views are loaded, and at shutdown.
+    start: Callable[[], None] | None = None
+    stop: Callable[[], None] | None = None
