@@ -1,0 +1,72 @@
+"""The topics, what each holds, how it is keyed, and the numbers that fix schema ids."""
+
+from typing import Any, NamedTuple
+
+from flakeband.events import (
+    Attempt,
+    BandTransition,
+    Command,
+    DeadLetter,
+    Event,
+    Finding,
+    Job,
+    PolicyVersion,
+    QuarantineEntry,
+    Scorecard,
+    Suite,
+)
+
+
+class Topic(NamedTuple):
+    key: str
+    types: tuple[type[Event], ...]
+    # Keeps the newest event of each key for ever.
+    compacted: bool = False
+    # Small and read by people, so kept for a year whatever the retention is.
+    lasting: bool = False
+
+
+TOPICS = {
+    "attempts": Topic("project/test_id", (Attempt, Command)),
+    "jobs": Topic("project", (Job,)),
+    "scorecards": Topic("project/test_id", (Scorecard,), compacted=True),
+    "band-transitions": Topic("project/test_id", (BandTransition,), lasting=True),
+    "quarantine": Topic("project/test_id", (QuarantineEntry,), compacted=True),
+    "policies": Topic("project/version", (PolicyVersion,), compacted=True),
+    "suites": Topic("project", (Suite,), compacted=True),
+    "findings": Topic("project", (Finding,), lasting=True),
+    "dead-letters": Topic("source key", (DeadLetter,), lasting=True),
+}
+LASTING_DAYS = 365
+
+# A schema's id is its type's number here plus its version. Stored messages carry both for ever.
+TYPE_NUMBERS: dict[type[Event], int] = {
+    Attempt: 1000,
+    Command: 2000,
+    Job: 3000,
+    Scorecard: 4000,
+    BandTransition: 5000,
+    QuarantineEntry: 6000,
+    PolicyVersion: 7000,
+    Suite: 8000,
+    Finding: 9000,
+    DeadLetter: 10000,
+}
+
+_TOPIC_OF = {kind: name for name, topic in TOPICS.items() for kind in topic.types}
+_KEYS: dict[str, Any] = {
+    "project/test_id": lambda event: f"{event.project}/{event.test_id}",
+    "project/version": lambda event: f"{event.project}/{event.version}",
+    "project": lambda event: event.project,
+    "source key": lambda event: (event.key or b"").decode(errors="replace"),
+}
+_KEY_OF = {kind: _KEYS[topic.key] for topic in TOPICS.values() for kind in topic.types}
+
+
+def topic_of(event: Event) -> str:
+    return _TOPIC_OF[type(event)]
+
+
+def key_of(event: Event) -> str:
+    key: str = _KEY_OF[type(event)](event)
+    return key

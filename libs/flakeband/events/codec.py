@@ -1,0 +1,124 @@
+"""Events as Avro in Confluent's framing: a zero byte, a four-byte schema id, then the body."""
+
+import json
+import math
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from fastavro.read import LOGICAL_READERS
+
+from flakeband.errors import FlakebandError
+from flakeband.events import Event, PolicyVersion
+from flakeband.events.catalogue import TOPICS, TYPE_NUMBERS, key_of
+from flakeband.policy import parse_policy
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the schemas inside the package; a checkout has them at its root.
+SCHEMAS = (
+    _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parents[1] / "schemas"
+)
+
+
+class UndecodableError(FlakebandError):
+    """A message that is not an event that this version can safely process."""
+
+
+def encode(event: Event) -> bytes:
+    header, schema = _writer(type(event))
+    message = BytesIO(header)
+    message.seek(len(header))
+    schemaless_writer(message, schema, msgspec.to_builtins(event, builtin_types=(bytes,)))
+    return message.getvalue()
+
+
+def decode(message: bytes) -> Event:
+    """Read an event of any known schema version, and check every field's type and range."""
+    kind, schema = _reader(message[:5])
+    body = BytesIO(message)
+    body.seek(5)
+    try:
+        # Fields that an older version lacks get their defaults from the type.
+        event: Event = msgspec.convert(schemaless_reader(body, schema), kind)
+    except Exception as error:  # fastavro has no one error for bytes that are not Avro
+        raise UndecodableError(f"not a valid {kind.__name__}: {error!r}"[:500]) from error
+    if body.tell() != len(message):
+        raise UndecodableError(f"not a valid {kind.__name__}: bytes follow its last field")
+    return event
+
+
+def decode_record(topic: str, key: bytes | None, value: bytes | None) -> Event:
+    """Decode a Kafka record, and check that it stands under the right topic and key."""
+    event = decode(value or b"")
+    if type(event) not in TOPICS[topic].types:
+        raise UndecodableError(f"a {type(event).__name__} does not belong on {topic}")
+    if topic != "dead-letters" and key != (wanted := key_of(event)).encode():
+        # It would be on another partition than the state of its key.
+        raise UndecodableError(f"its key must be {wanted[:300]!r}")
+    if "/" in getattr(event, "project", ""):
+        raise UndecodableError("a project's name cannot hold a slash")
+    if isinstance(event, PolicyVersion):
+        try:
+            parse_policy(event.text)
+        except FlakebandError as error:
+            raise UndecodableError(str(error)) from error
+    return event
+
+
+def schema_text(schema_id: int) -> str | None:
+    known = schema_files().get(schema_id)
+    return known[1].read_text(encoding="utf-8") if known else None
+
+
+@cache
+def schema_files() -> dict[int, tuple[type[Event], Path]]:
+    """Every version of every schema, by id."""
+    return {
+        number + int(path.stem[1:]): (kind, path)
+        for kind, number in TYPE_NUMBERS.items()
+        for path in (SCHEMAS / kind.__name__).glob("v*.avsc")
+    }
+
+
+@cache
+def _writer(kind: type[Event]) -> tuple[bytes, Any]:
+    newest = max(number for number, (of, _) in schema_files().items() if of is kind)
+    header = b"\0" + newest.to_bytes(4)
+    return header, _reader(header)[1]
+
+
+@cache
+def _reader(header: bytes) -> tuple[type[Event], Any]:
+    if len(header) < 5 or header[0] != 0:
+        raise UndecodableError("not in Confluent's framing (a zero byte, then a schema id)")
+    schema_id = int.from_bytes(header[1:])
+    if schema_id not in schema_files():
+        raise UndecodableError(
+            f"schema id {schema_id} is unknown; if a newer flakeband wrote it, upgrade this one"
+        )
+    kind, path = schema_files()[schema_id]
+    return kind, parse_schema(json.loads(path.read_bytes(), object_hook=_as_python_sees_it))
+
+
+def _as_python_sees_it(node: dict[str, Any]) -> Any:
+    """Keep instants as integers, and have each double checked as it is read."""
+    if node.get("logicalType") == "timestamp-millis":
+        return "long"
+    finite = {"type": "double", "logicalType": "flakeband-finite"}
+    if node.get("type") == "double":
+        return node | {"type": finite}
+    if node.get("type") == ["null", "double"]:
+        return node | {"type": ["null", finite]}
+    return node
+
+
+def _finite(number: float, *_schemas: Any) -> float:
+    if not math.isfinite(number):
+        raise ValueError(f"{number} is not a finite number")
+    return number
+
+
+LOGICAL_READERS["double-flakeband-finite"] = _finite

@@ -1,0 +1,71 @@
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from flakeband.events import Attempt, Job, JobFailure, PolicyVersion
+from flakeband.events.codec import UndecodableError, decode, decode_record, encode, schema_text
+
+ATTEMPT = Attempt(
+    attempt_id="a", project="p", test_id="t/测试", job_id="j", status="fail", started_at=5
+)
+KEY = "p/t/测试".encode()
+JOB = Job(job_key="k", project="p", job_id="j", started_at=5)
+FAILURE = JobFailure(test_id="t", signature="s", fail_reason="CRASH", clock_offset_ms=float("inf"))
+
+
+def test_a_record_in_its_place_comes_back_whole():
+    assert decode_record("attempts", KEY, encode(ATTEMPT)) == ATTEMPT
+
+
+@pytest.mark.parametrize(
+    ("topic", "key", "value", "cause"),
+    [
+        ("attempts", KEY, None, "framing"),
+        ("attempts", KEY, b'{"test_id": "t"}', "framing"),
+        ("attempts", KEY, b"\0\0\0\x07\xcf", "schema id 1999 is unknown"),
+        ("attempts", KEY, encode(ATTEMPT)[:-3], "not a valid Attempt"),
+        ("attempts", KEY, encode(ATTEMPT) + b"x", "bytes follow"),
+        ("attempts", KEY, encode(replace(ATTEMPT, started_at=2**62)), "started_at"),
+        ("attempts", KEY, encode(replace(ATTEMPT, run_attempts=-1)), "run_attempts"),
+        ("attempts", KEY, encode(replace(ATTEMPT, status="unknown")), "status"),
+        ("attempts", KEY, encode(replace(ATTEMPT, clock_offset_ms=float("nan"))), "finite"),
+        ("jobs", b"p", encode(replace(JOB, failures=[FAILURE])), "finite"),
+        ("jobs", b"a/b", encode(replace(JOB, project="a/b")), "slash"),
+        ("attempts", b"p", encode(JOB), "does not belong on attempts"),
+        ("attempts", None, encode(ATTEMPT), "its key must be"),
+        (
+            "policies",
+            b"p/1",
+            encode(PolicyVersion(project="p", version=1, at=0, actor="a", text="mode = 3")),
+            "mode",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_message_that_could_harm_a_processor_is_refused(topic, key, value, cause):
+    with pytest.raises(UndecodableError, match=cause):
+        decode_record(topic, key, value)
+
+
+@settings(max_examples=500)
+@given(st.integers(0, len(encode(ATTEMPT))), st.binary(min_size=1, max_size=12))
+def test_damaged_bytes_give_a_sound_event_or_the_one_error(place, damage):
+    message = encode(ATTEMPT)
+    with suppress(UndecodableError):
+        event = decode(message[:place] + damage + message[place + len(damage) :])
+        assert decode(encode(event)) == event
+
+
+def test_schemas_are_found_by_id():
+    assert '"BandTransition"' in schema_text(5001)
+    assert schema_text(1) is None
+
+
+def test_the_catalogue_loads_no_codec():
+    program = "import sys, flakeband.events.catalogue; print('fastavro' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

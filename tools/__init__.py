@@ -1,0 +1,1 @@
+"""Programs for working on flakeband. They are not part of the distribution."""
