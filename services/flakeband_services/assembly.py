@@ -1,0 +1,128 @@
+"""The composition root: the one place that knows every service and both runtimes."""
+
+import gc
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from importlib import import_module
+from typing import Protocol
+
+import structlog
+from fastapi import FastAPI
+
+from flakeband.errors import FlakebandError, UnavailableError
+from flakeband_services.runtime import logs, metrics, web
+from flakeband_services.runtime.contract import Log, Service
+from flakeband_services.runtime.crew import Crew, StoppedError
+from flakeband_services.runtime.directory import hold
+from flakeband_services.settings import Settings
+
+logger = structlog.get_logger()
+PROCESSING = ("scorer", "quarantine", "triage")
+
+
+class Runtime(Log, Protocol):
+    def load(self, services: Sequence[Service]) -> None: ...
+    def start(self) -> None: ...
+    def close(self) -> None: ...
+
+
+def clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def run(settings: Settings) -> None:
+    logs.configure(settings.log_level)
+    crew = Crew()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: crew.stopping.set())
+    with ExitStack() as cleanup, suppress(StoppedError):
+        _start(settings, crew, cleanup)
+        _tune_interpreter()
+        crew.stopping.wait()
+    if isinstance(crew.failure, FlakebandError):
+        raise crew.failure
+    if crew.failure:
+        sys.exit(1)
+    logger.info("stopped")
+
+
+def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
+    if not settings.kafka or (settings.runs("history") and not settings.clickhouse):
+        cleanup.enter_context(hold(settings.data))
+    if settings.runs("notifier"):
+        cleanup.enter_context(hold(settings.data, "notifier"))
+    listener = cleanup.enter_context(web.bind(settings.host, settings.port))
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"http://{host}:{listener.getsockname()[1]}"
+
+    processing = [import_module(f"flakeband_services.{n}.service").build() for n in PROCESSING]
+    runtime = cleanup.enter_context(closing(_runtime(settings, processing, crew)))
+    services = [service for service in processing if settings.runs(service.name)]
+    app = FastAPI(openapi_url=None)
+    if settings.runs("notifier"):
+        services.append(_notifier(settings, settings.public_url or url))
+    if settings.runs("history") or settings.runs("gateway"):
+        app = _add_history_and_gateway(settings, runtime, services, crew, cleanup) or app
+
+    runtime.load(services)
+    for service in services:
+        if service.start:
+            service.start()
+        if service.stop:
+            cleanup.callback(service.stop)
+        metrics.SERVICE_UP.labels(service.name).set(1)
+    cleanup.callback(crew.stop)
+    runtime.start()
+    web.add_probes(app, settings.services)
+    web.serve_http(app, listener, crew)
+    kind = "kafka" if settings.kafka else "embedded"
+    logger.info("serving", url=url, runtime=kind, services=",".join(settings.services))
+
+
+# Each part is imported where it is needed, so that a worker does not load the others' libraries.
+def _runtime(settings: Settings, processing: Sequence[Service], crew: Crew) -> Runtime:
+    from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+
+    return EmbeddedRuntime(settings.data, crew, clock, settings.retention_days)
+
+
+def _notifier(settings: Settings, public_url: str) -> Service:
+    from flakeband_services.notifier.service import build
+
+    return build(
+        settings.data,
+        webhooks=settings.webhooks,
+        config=settings.notify,
+        public_url=public_url,
+        clock=clock,
+    )
+
+
+def _add_history_and_gateway(
+    settings: Settings, log: Log, services: list[Service], crew: Crew, cleanup: ExitStack
+) -> FastAPI | None:
+    from flakeband_services.gateway import service as gateway
+    from flakeband_services.history import service as history
+    from flakeband_services.runtime.clickhouse import Warehouse
+
+    address = settings.clickhouse or f"chdb://{settings.data.resolve() / 'history'}"
+    warehouse = cleanup.enter_context(closing(Warehouse(address)))
+    if settings.runs("history"):
+        services.append(crew.persist("history", lambda: history.build(warehouse), UnavailableError))
+    if not settings.runs("gateway"):
+        return None
+    service, app = gateway.build(log, warehouse, settings.data, clock)
+    services.append(service)
+    return app
+
+
+def _tune_interpreter() -> None:
+    # Cached states are many long-lived objects with no cycles: by default the collector would
+    # spend more time on them than the scorer does.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    # A request gives up the interpreter at each system call, and waits this long to get it back.
+    sys.setswitchinterval(0.001)

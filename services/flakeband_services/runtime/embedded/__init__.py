@@ -1,0 +1,1 @@
+"""The runtime that needs nothing but the install: one process over one SQLite file."""

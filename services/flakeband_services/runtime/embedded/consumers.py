@@ -1,0 +1,154 @@
+"""The loops that carry the embedded log to a processor, a sink or a view."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from flakeband.errors import UnavailableError
+from flakeband.events import Event
+from flakeband.events.catalogue import key_of
+from flakeband_services.runtime import metrics
+from flakeband_services.runtime.contract import Clock, Processor, Sink, View
+from flakeband_services.runtime.crew import Crew
+from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
+from flakeband_services.runtime.embedded.batches import Row, unpack
+from flakeband_services.runtime.embedded.store import Store
+from flakeband_services.runtime.folding import OPEN_STATES, Fold, Stored, refuse_newer
+from flakeband_services.runtime.policies import PolicyBook
+
+BATCH_EVENTS = 20_000
+TICK_SECONDS = 0.25
+# A sink pays for each write, whatever its size, so it lets a stream gather for this long.
+SINK_PAUSE = 0.25
+
+
+class Consumer:
+    def __init__(self, name: str, topics: Sequence[str], store: Store, crew: Crew) -> None:
+        self.name, self.topics, self._store, self._crew = name, topics, store, crew
+        # Everything up to here has had its effect, and the outputs of that are in the log.
+        self.position = 0
+
+    def run(self) -> None:
+        while not self._crew.stopping.is_set():
+            with self._store.grown:
+                if self.position >= self._store.head:
+                    self._store.grown.wait(TICK_SECONDS)
+            self._advance()
+
+    def lag(self) -> int:
+        return self._store.behind(self.topics, self.position)
+
+    def _advance(self) -> None:
+        raise NotImplementedError
+
+    def _next_rows(self) -> tuple[list[Row], int]:
+        if self.position >= self._store.head:
+            return [], self.position
+        return self._store.rows(self.topics, self.position, BATCH_EVENTS)
+
+    def _commit(
+        self, events: Sequence[Event], position: int, states: Sequence[Stored] = ()
+    ) -> None:
+        commit = partial(self._store.commit, events, self.name, position, states)
+        self._crew.persist(self.name, commit, UnavailableError)
+
+
+class ProcessorLoop(Consumer):
+    """Outputs, states and the position are stored in one transaction, so each step counts once."""
+
+    def __init__(self, processor: Processor[Any], store: Store, crew: Crew, clock: Clock) -> None:
+        super().__init__(processor.name, [processor.topic], store, crew)
+        self.position, state_version = store.enrol(processor.name, processor.state_version)
+        refuse_newer(processor, state_version)
+        self._clock, self._ticks = clock, processor.tick is not None
+        self._next_tick = 0.0
+        self._policies_read: int | None = None
+        self._policies = PolicyBook()
+        self._fold = Fold(processor, self._policies, partial(store.state, processor.name))
+
+    def _new_policies(self) -> list[Event]:
+        head, read = self._store.head, self._policies_read
+        self._policies_read = head
+        if read is not None and not self._store.behind(["policies"], read):
+            return []
+        return [event for page in self._store.newest("policies") for event in page]
+
+    def _advance(self) -> None:
+        rows, position = self._next_rows()
+        due = self._due()
+        if not rows and not due:
+            self.position = position
+            return
+        with metrics.BATCH_SECONDS.labels(self.name).time():
+            self._policies.add(self._new_policies())
+            letters: list[Event] = []
+            for row in rows:
+                letters += self._step(row)
+                metrics.CONSUMED.labels(self.name).inc(row.events)
+                if self._fold.open_states >= OPEN_STATES:
+                    position = row.last
+                    break
+            for key in due:
+                self._fold.tick(key, self._clock())
+            outputs, states = self._fold.checkpoint()
+            self._commit(outputs + letters, position, states)
+        self.position = position
+
+    def _step(self, row: Row) -> list[Event]:
+        events, letters = unpack(row)
+        step, lacks = self._fold.step, self._policies.lacks
+        for offset, event in enumerate(events, row.last - row.events + 1):
+            if lacks(event):
+                letters.append(lacking_policy(event, 0, offset, self._clock()))
+            else:
+                step(key_of(event), offset, event)
+        return [set_aside(letter) for letter in letters]
+
+    def _due(self) -> list[str]:
+        if not self._ticks or time.monotonic() < self._next_tick:
+            return []
+        self._next_tick = time.monotonic() + TICK_SECONDS
+        return self._store.due(self.name, self._clock(), OPEN_STATES)
+
+
+class SinkLoop(Consumer):
+    def __init__(self, sink: Sink, reports: set[str], store: Store, crew: Crew) -> None:
+        super().__init__(sink.name, sink.topics, store, crew)
+        self.position, _ = store.enrol(sink.name)
+        self._sink, self._reports = sink, reports
+
+    def _advance(self) -> None:
+        rows, position = self._next_rows()
+        if not rows:
+            self.position = position
+            return
+        events: list[Event] = []
+        letters: list[Event] = []
+        with metrics.BATCH_SECONDS.labels(self.name).time():
+            for row in rows:
+                sound, unsound = unpack(row)
+                events += sound
+                letters += [set_aside(x) for x in unsound if x.topic in self._reports]
+            if events:
+                self._crew.persist(self.name, partial(self._sink.write, events))
+            self._commit(letters, position)
+        self.position = position
+        metrics.CONSUMED.labels(self.name).inc(len(events))
+        if len(events) < BATCH_EVENTS:
+            self._crew.stopping.wait(SINK_PAUSE)
+
+
+class ViewLoop(Consumer):
+    def __init__(self, view: View, store: Store, crew: Crew) -> None:
+        super().__init__("view", view.topics, store, crew)
+        self._view, self.position = view, store.head
+        for topic in view.topics:
+            for page in store.newest(topic):
+                view.apply(page)
+
+    def _advance(self) -> None:
+        rows, position = self._next_rows()
+        if rows:
+            self._view.apply([event for row in rows for event in unpack(row)[0]])
+        self.position = position

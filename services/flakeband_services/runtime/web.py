@@ -1,0 +1,58 @@
+"""The HTTP listener that every process has, for its health and metrics at least."""
+
+import socket
+import threading
+from collections.abc import Sequence
+
+import uvicorn
+from fastapi import FastAPI, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from flakeband.errors import FlakebandError
+from flakeband_services.runtime.crew import Crew
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Take the port, so that a clash shows at once. Callers are refused until `serve_http`."""
+    listener = socket.socket(
+        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
+    )
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise FlakebandError(
+            f"cannot listen on {host}:{port}: {error.strerror}; give another --host or --port"
+        ) from error
+    return listener
+
+
+def add_probes(app: FastAPI, services: Sequence[str]) -> None:
+    @app.get("/healthz", tags=["operations"])
+    async def health() -> dict[str, str | list[str]]:
+        """Answers while every worker of this process is alive: one that fails ends the process."""
+        return {"status": "ok", "services": list(services)}
+
+    @app.get("/metrics", tags=["operations"], response_class=Response)
+    def metrics() -> Response:
+        """Prometheus metrics."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    # Ahead of a page that is mounted at the root.
+    app.router.routes[:] = app.router.routes[-2:] + app.router.routes[:-2]
+
+
+def serve_http(app: FastAPI, listener: socket.socket, crew: Crew) -> None:
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=10
+    )
+    server = uvicorn.Server(config)
+
+    def stop_with_the_crew() -> None:
+        crew.stopping.wait()
+        server.should_exit = True
+
+    listener.listen(config.backlog)
+    threading.Thread(target=stop_with_the_crew, daemon=True).start()
+    crew.spawn("http", lambda: server.run([listener]))
