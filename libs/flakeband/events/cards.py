@@ -119,6 +119,11 @@ class Order(Struct, kw_only=True, frozen=True, omit_defaults=True):
     verdict: Verdict | None = None
     root_cause: RootCause | None = None
 
+    @property
+    def expiry_id(self) -> str:
+        """An expiry names the order that it ends, so that a late one cannot end a newer order."""
+        return f"expire-{self.command_id}"
+
 
 class SignatureCount(Struct, kw_only=True):
     signature: str

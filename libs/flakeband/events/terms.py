@@ -23,6 +23,8 @@ DEFAULT_PROJECT = "default"
 DEFAULT_ENV = "default"
 UNKNOWN_SIGNATURE = "unknown"
 ANY_SIGNATURE = "any"
+# Stands for the default branch in a list of branches, whatever its name.
+DEFAULT_BRANCH = ""
 
 
 def project_name(text: str) -> str:

@@ -1,0 +1,86 @@
+"""Run the processors over stamped jobs, with no log, store or clock."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from flakeband.events import (
+    Attempt,
+    Command,
+    Event,
+    Job,
+    QuarantineEntry,
+    QuarantineList,
+    Scorecard,
+)
+from flakeband.policy import Policy
+from flakeband.quarantine.entries import entry_of
+from flakeband.quarantine.gate import NO_CHANGE, Change, Ruling, decide
+from flakeband.scoring import scorer
+from flakeband.scoring.card import Card
+from flakeband.scoring.scorecard import scorecard
+from flakeband.triage import project as projects
+
+
+class Backtest:
+    def __init__(self, policy: Policy | None = None) -> None:
+        self.policy = policy or Policy()
+        self._cards: dict[str, dict[str, Card]] = {}
+        self._projects: dict[str, projects.Project] = {}
+        self._written: dict[tuple[str, str], Scorecard] = {}
+
+    def gate(self, attempts: Sequence[Attempt], change: Change = NO_CHANGE) -> Ruling:
+        """What a gate would say with the list as it stands. It learns nothing."""
+        project = attempts[0].project
+        cards = self._cards.get(project, {})
+        tests = {attempt.test_id for attempt in attempts if attempt.status == "fail"}
+        tests -= {a.test_id for a in attempts if a.incident} - {
+            a.test_id for a in attempts if a.status == "fail" and not a.incident
+        }
+        if self.policy.mode == "block":
+            tests.update(test for test, card in cards.items() if card.band == "red")
+        entries = [self._entry(cards[test]) for test in sorted(tests & cards.keys())]
+        listed = [entry for entry in entries if entry.listed]
+        return decide(
+            attempts, QuarantineList(project=project, policy=self.policy, entries=listed), change
+        )
+
+    def learn(self, attempts: Sequence[Attempt | Command], job: Job | None = None) -> list[Event]:
+        """Take one project's events. Returns transitions, findings and the suite's changes."""
+        outputs: list[Event] = []
+        queue = deque(attempts)
+        cards = self._cards.setdefault(attempts[0].project, {}) if attempts else {}
+        step, policies = scorer.step, self._policy
+        while queue:
+            event = queue.popleft()
+            cards[event.test_id], emitted = step(cards.get(event.test_id), event, policies)
+            for output in emitted:
+                if isinstance(output, Scorecard):
+                    self._written[output.project, output.test_id] = output
+                elif isinstance(output, Command):
+                    queue.append(output)
+                else:
+                    outputs.append(output)
+        if job is not None:
+            known = self._projects.get(job.project)
+            self._projects[job.project], emitted = projects.step(known, job, policies)
+            outputs += emitted
+        return outputs
+
+    def card(self, project: str, test_id: str) -> Card:
+        return self._cards[project][test_id]
+
+    def scorecards(self) -> list[Scorecard]:
+        """The newest scorecard that a server would hold for each test."""
+        watched = {
+            (project, test): scorecard(card, self.policy)
+            for project, cards in self._cards.items()
+            for test, card in cards.items()
+            if card.watched
+        }
+        return [card for _, card in sorted((self._written | watched).items())]
+
+    def _policy(self, _project: str, _version: int) -> Policy:
+        return self.policy
+
+    def _entry(self, card: Card) -> QuarantineEntry:
+        return entry_of(scorecard(card, self.policy))

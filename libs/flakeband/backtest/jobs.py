@@ -1,0 +1,58 @@
+"""Stamp a history job by job, as a sidecar would have with the list of each moment."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from flakeband.events import Attempt, Job, QuarantineList, Result
+from flakeband.scoring.stamping import stamp_job
+from flakeband.triage import project as projects
+
+
+class Stamper:
+    """Carries one project's suite size and flagged boards from each job to the next."""
+
+    def __init__(self, listing: QuarantineList, *, backfill: bool = False) -> None:
+        self._listing = replace(listing, entries=[])
+        self._known = listing
+        self._backfill = backfill
+        self._project: projects.Project | None = None
+
+    def stamp(self, results: list[Result]) -> tuple[list[Attempt], Job]:
+        listing = self._listing
+        attempts, job = stamp_job(results, listing, backfill=self._backfill)
+        self._project, _ = projects.step(self._project, job, lambda *_: listing.policy)
+        suite = self._project.suite
+        listing.suite_size = max(suite.size, self._known.suite_size)
+        # The list tells of today. Once the history itself can judge a board, it does.
+        judged = {board.hardware_id for board in suite.boards if board.since is not None}
+        listing.flagged_boards = [
+            *(board.hardware_id for board in suite.boards if board.flagged),
+            *(name for name in self._known.flagged_boards if name not in judged),
+        ]
+        return attempts, job
+
+
+def split_jobs(results: Iterable[Result]) -> Iterator[list[Result]]:
+    for _, job in groupby(results, attrgetter("job_id", "project")):
+        yield list(job)
+
+
+def stamp_history(
+    results: Iterable[Result],
+    listing_for: Callable[[str | None], QuarantineList],
+    *,
+    backfill: bool = False,
+) -> Iterator[tuple[list[Attempt], Job]]:
+    """`listing_for` is asked once for each project that the lines name, None included."""
+    stampers: dict[str | None, Stamper] = {}
+    by_project: dict[str, Stamper] = {}
+    for job in split_jobs(results):
+        named = job[0].project
+        if named not in stampers:
+            listing = listing_for(named)
+            stamper = Stamper(listing, backfill=backfill)
+            stampers[named] = by_project.setdefault(listing.project, stamper)
+        yield stampers[named].stamp(job)

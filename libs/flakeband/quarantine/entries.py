@@ -1,0 +1,135 @@
+"""The quarantine service's step: scorecards in, list entries and deadlines out."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flakeband.events import Command, Event, Finding, QuarantineEntry, Scorecard
+from flakeband.events.terms import HOUR
+from flakeband.policy import Policies
+
+STATE_VERSION = 1
+ACTOR = "flakeband"
+
+
+class Listing(Struct, array_like=True, omit_defaults=True):
+    """The state for one test. Most tests are never listed, and keep only the number."""
+
+    card_sequence: int = -1
+    entry: QuarantineEntry | None = None
+    policy_version: int = 0
+    backfill: bool = False
+    # The last manual order whose expiry was sent.
+    expired: str | None = None
+
+
+def entry_of(card: Scorecard) -> QuarantineEntry:
+    return QuarantineEntry(
+        project=card.project,
+        test_id=card.test_id,
+        sequence=card.sequence,
+        at=card.at,
+        band=card.band,
+        quarantined=card.quarantined,
+        quarantined_since=card.quarantined_since,
+        why=card.why,
+        excuses=card.excuses,
+        causes=[cause for cause in card.causes if cause.kind in ("broken", "drift")],
+        manual=card.manual,
+        claim=card.claim,
+        verdict=card.verdict,
+        owner=card.owner,
+        test_file=card.test_file,
+    )
+
+
+def step(
+    listing: Listing | None, card: Scorecard, _policies: Policies
+) -> tuple[Listing, Sequence[Event]]:
+    listing = listing or Listing()
+    if card.sequence <= listing.card_sequence:
+        return listing, ()
+    listing.card_sequence = card.sequence
+    old, new = listing.entry, entry_of(card)
+    if old is None and not new.listed and new.manual is None:
+        return listing, ()
+    listing.policy_version, listing.backfill = card.policy_version, card.backfill
+    if old is not None:
+        same_spell = new.quarantined and new.quarantined_since == old.quarantined_since
+        turned_red = new.band == "red" and old.band != "red"
+        # Turning red starts its own deadline, but nothing is escalated twice in one quarantine.
+        if same_spell and new.verdict is None and (old.escalated or not turned_red):
+            new.deadline = old.deadline
+        new.escalated = same_spell and old.escalated
+        if replace(new, sequence=old.sequence, at=old.at) == old:
+            return listing, ()
+        new.sequence = old.sequence + 1
+    listing.entry = new
+    return listing, [new]
+
+
+def due(listing: Listing) -> int | None:
+    entry = listing.entry
+    if entry is None:
+        return None
+    times = []
+    if entry.manual and entry.manual.expires_at and entry.manual.command_id != listing.expired:
+        times.append(entry.manual.expires_at)
+    if _awaits_action(entry):
+        times.append(entry.deadline or 0)
+    return min(times, default=None)
+
+
+def tick(listing: Listing, now: int, policies: Policies) -> Sequence[Event]:
+    """A deadline runs from when people could first know, not from an old attempt's own time."""
+    entry = listing.entry
+    if entry is None:
+        return ()
+    policy = policies(entry.project, listing.policy_version)
+    outputs: list[Event] = []
+    order = entry.manual
+    if order and order.command_id != listing.expired and (order.expires_at or now + 1) <= now:
+        listing.expired = order.command_id
+        outputs.append(
+            Command(
+                command_id=order.expiry_id,
+                project=entry.project,
+                test_id=entry.test_id,
+                action="expire",
+                at=order.expires_at or now,
+                actor=ACTOR,
+                reason=f"the {order.action} by {order.actor} ran out",
+            )
+        )
+    if not _awaits_action(entry) or (entry.deadline or 0) > now:
+        return outputs
+    listing.entry = entry = replace(entry, sequence=entry.sequence + 1)
+    if entry.deadline is None:
+        hours = policy.deadlines.red_hours if entry.band == "red" else policy.deadlines.orange_hours
+        entry.deadline = now + hours * HOUR
+    else:
+        entry.escalated = True
+        outputs.append(_overdue(entry, policy.routing.lead))
+    return [*outputs, entry]
+
+
+def _awaits_action(entry: QuarantineEntry) -> bool:
+    """Red needs a verdict. For orange it is enough that someone has taken it on."""
+    if not entry.quarantined or entry.verdict or entry.escalated:
+        return False
+    return entry.band == "red" or not (entry.claim or entry.manual)
+
+
+def _overdue(entry: QuarantineEntry, lead: str | None) -> Finding:
+    lacking = f"was claimed by {entry.claim.actor} but has no verdict" if entry.claim else None
+    return Finding(
+        finding_id=f"overdue/{entry.quarantined_since}/{entry.test_id}",
+        project=entry.project,
+        kind="overdue",
+        at=entry.deadline or entry.at,
+        summary=f"past its deadline: this {entry.band} test {lacking or 'has not been claimed'}",
+        owners=list(dict.fromkeys(filter(None, [lead, entry.owner]))),
+        test_id=entry.test_id,
+        tests=1,
+    )

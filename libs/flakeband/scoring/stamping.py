@@ -1,0 +1,191 @@
+"""Turn one job's results into events, stamped with what only the whole job can tell."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
+from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
+from flakeband.scoring.incidents import stamp_incidents
+from flakeband.scoring.reasons import derive_reason
+from flakeband.scoring.signature import error_text, signature
+
+# These keep an attempt, and a job's event, under Kafka's default limit of a megabyte.
+MAX_TEXT = 32_000
+MAX_FAILURES = 2_000
+MAX_JOB_BYTES = 700_000
+JOB_MESSAGE, JOB_STACK = 1_000, 3_000
+MAX_COUNT = 2**31 - 1
+
+
+def stamp_job(
+    results: Sequence[Result], listing: QuarantineList, *, backfill: bool = False
+) -> tuple[list[Attempt], Job]:
+    """`results` are those of one job, and not empty. A run's attempts come out together."""
+    runs: dict[tuple[str, str | None, str | None], list[Result]] = {}
+    for result in results:
+        runs.setdefault((result.test_id, result.env_id, result.report_digest), []).append(result)
+    tests = len({result.test_id for result in results if result.status != "skip"})
+    suite_size = max(listing.suite_size, tests, 1)
+
+    attempts: list[Attempt] = []
+    troubled: list[list[Attempt]] = []
+    skipped = 0
+    for run in runs.values():
+        first = run[0]
+        if len(run) == 1 and first.status == "pass":
+            attempts.append(_attempt(first, first.attempt or 1, 1, suite_size, listing, backfill))
+            continue
+        numbered = _numbered(run)
+        size = sum(result.status != "skip" for _, result in numbered)
+        stamped = [_attempt(r, n, size, suite_size, listing, backfill) for n, r in numbered]
+        attempts += stamped
+        skipped += not size
+        if any(attempt.status == "fail" for attempt in stamped):
+            troubled.append(stamped)
+
+    failed = [attempt for run in troubled for attempt in run if attempt.status == "fail"]
+    _stamp_failures(failed)
+    stamp_incidents(failed, tests, listing.policy.incident)
+    job = _job(attempts, [_failure(run) for run in troubled])
+    job.passed, job.skipped = len(runs) - len(troubled) - skipped, skipped
+    return attempts, job
+
+
+def _numbered(run: list[Result]) -> list[tuple[int, Result]]:
+    """Keep the producer's numbers where they tell attempts apart. A repeated line counts once."""
+    if run[0].report_digest is None:
+        run = list({(r.attempt, r.status, r.started_at): r for r in run}.values())
+        run.sort(key=lambda result: result.started_at.timestamp())
+    run = sorted(run, key=lambda result: result.attempt or 0)
+    numbers = [result.attempt or 0 for result in run]
+    if 0 in numbers or len(set(numbers)) < len(run):
+        numbers = list(range(1, len(run) + 1))
+    return list(zip(numbers, run, strict=True))
+
+
+def _attempt(
+    r: Result, number: int, size: int, suite_size: int, listing: QuarantineList, backfill: bool
+) -> Attempt:
+    env = r.env_id or DEFAULT_ENV
+    identity = f"{listing.project}\0{r.job_id}\0{env}\0{r.test_id}\0{number}\0{r.report_digest}"
+    at = round(r.started_at.timestamp() * 1000)
+    duration = r.duration_ms
+    default = r.default_branch
+    if default is None:
+        default = not r.branch or r.branch == listing.policy.default_branch
+    return Attempt(
+        attempt_id=blake2b(identity.encode(), digest_size=16).hexdigest(),
+        project=listing.project,
+        test_id=r.test_id,
+        job_id=r.job_id,
+        status=r.status,
+        started_at=at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT),
+        attempt=number,
+        run_id=r.run_id,
+        duration_ms=round(duration) if duration is not None and 0 <= duration < MAX_COUNT else None,
+        branch=r.branch,
+        commit_sha=r.commit_sha,
+        default_branch=default and not r.change_id,
+        change_id=r.change_id,
+        env_id=env,
+        env_tier=r.env_tier,
+        hardware_id=r.hardware_id,
+        model_version=r.model_version,
+        data_version=r.data_version,
+        clock_offset_ms=r.clock_offset_ms,
+        fail_reason=r.fail_reason,
+        error_message=r.error_message and shorten(r.error_message, MAX_TEXT),
+        stack_trace=r.stack_trace and shorten(r.stack_trace, MAX_TEXT),
+        test_file=r.test_file,
+        test_owner=r.test_owner,
+        job_url=r.job_url,
+        report_digest=r.report_digest,
+        env_ambiguous=r.env_ambiguous is True,
+        run_attempts=size,
+        suite_size=suite_size,
+        board_flagged=r.hardware_id in listing.flagged_boards,
+        policy_version=listing.policy_version,
+        backfill=backfill,
+    )
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut the middle: languages differ on which end of a stack matters."""
+    if len(text) <= limit:
+        return text
+    keep = (limit - 40) // 2
+    return f"{text[:keep]}\n[… {len(text) - 2 * keep} characters cut …]\n{text[-keep:]}"
+
+
+def _stamp_failures(failed: list[Attempt]) -> None:
+    known: dict[tuple[str | None, str | None], str] = {}
+    for attempt in failed:
+        text = attempt.error_message, attempt.stack_trace
+        if text not in known:
+            known[text] = signature(*text)
+        attempt.signature = known[text]
+        attempt.fail_reason = attempt.fail_reason or derive_reason(error_text(*text))
+
+
+def _failure(run: list[Attempt]) -> JobFailure:
+    last = [attempt for attempt in run if attempt.status == "fail"][-1]
+    return JobFailure(
+        test_id=last.test_id,
+        signature=last.signature or UNKNOWN_SIGNATURE,
+        fail_reason=last.fail_reason or "ASSERTION",
+        env_id=last.env_id,
+        hardware_id=last.hardware_id,
+        passed_on_retry=any(attempt.status == "pass" for attempt in run),
+        incident=any(attempt.incident for attempt in run),
+        error_message=last.error_message and shorten(last.error_message, JOB_MESSAGE),
+        stack_trace=last.stack_trace and shorten(last.stack_trace, JOB_STACK),
+        clock_offset_ms=last.clock_offset_ms,
+        test_file=last.test_file,
+        test_owner=last.test_owner,
+    )
+
+
+def _job(attempts: list[Attempt], failures: list[JobFailure]) -> Job:
+    first = attempts[0]
+    identity = "".join(sorted([attempt.attempt_id for attempt in attempts]))
+    boards = Counter(
+        [a.hardware_id for a in attempts if a.hardware_id and a.attempt == 1 and a.status != "skip"]
+    )
+    flaky = sum(failure.passed_on_retry for failure in failures)
+    return Job(
+        job_key=blake2b(identity.encode(), digest_size=16).hexdigest(),
+        project=first.project,
+        job_id=first.job_id,
+        started_at=min([attempt.started_at for attempt in attempts]),
+        run_id=first.run_id,
+        branch=first.branch,
+        commit_sha=first.commit_sha,
+        default_branch=first.default_branch,
+        change_id=first.change_id,
+        env_id=first.env_id,
+        job_url=first.job_url,
+        flaky=flaky,
+        failed=len(failures) - flaky,
+        failures=_within_limits(failures),
+        boards=[BoardLoad(board, runs) for board, runs in sorted(boards.items())],
+        policy_version=first.policy_version,
+        backfill=first.backfill,
+    )
+
+
+def _within_limits(failures: list[JobFailure]) -> list[JobFailure]:
+    """Text goes first, then whole failures. The attempts still hold all of it."""
+    kept: list[JobFailure] = []
+    described: set[str] = set()
+    size = 0
+    for failure in sorted(failures, key=lambda failure: failure.passed_on_retry)[:MAX_FAILURES]:
+        if failure.signature in described or size > MAX_JOB_BYTES * 0.6:
+            failure.error_message = failure.stack_trace = None
+        described.add(failure.signature)
+        texts = failure.test_id, failure.test_file, failure.error_message, failure.stack_trace
+        size += 100 + sum(len(text.encode(errors="replace")) for text in texts if text)
+        if size > MAX_JOB_BYTES:
+            break
+        kept.append(failure)
+    return kept

@@ -1,0 +1,1 @@
+"""What whole jobs show: causes, their owners, and sick boards. No I/O and no clock."""

@@ -1,0 +1,112 @@
+"""The step over a project's jobs: the suite's size, its boards, and incidents."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from flakeband.events import BoardHealth, Event, Finding, Job, Suite
+from flakeband.policy import Policies, Policy
+from flakeband.scoring.signature import summary
+from flakeband.triage import boards
+from flakeband.triage.boards import Board
+
+STATE_VERSION = 1
+REMEMBERED_JOBS = 1024
+REMEMBERED_PIPELINES = 20
+
+
+class Seen(Struct, array_like=True):
+    """The last jobs, so that a job that is published again changes nothing."""
+
+    times: dict[str, int] = {}
+
+    def admits(self, job: Job) -> bool:
+        key = job.job_key[:16]
+        if key in self.times:
+            return False
+        if len(self.times) == REMEMBERED_JOBS:
+            if job.started_at <= min(self.times.values()):
+                return False
+            del self.times[next(iter(self.times))]
+        self.times[key] = job.started_at
+        return True
+
+
+class Project(Struct, array_like=True):
+    suite: Suite
+    seen: Seen
+    jobs: int = 0
+    # Runs in each recent pipeline.
+    pipelines: dict[str, int] = {}
+    boards: dict[str, Board] = {}
+
+
+def step(project: Project | None, job: Job, policies: Policies) -> tuple[Project, Sequence[Event]]:
+    project = project or Project(Suite(project=job.project), Seen())
+    if not project.seen.admits(job):
+        return project, ()
+    policy = policies(job.project, job.policy_version)
+    project.jobs += 1
+    outputs: list[Event] = [*_incidents(job, policy)]
+    for load in job.boards:
+        board = boards.record(project.boards, job, load, project.jobs)
+        was_flagged = board.health.flagged
+        board.health = boards.examine(board, project.boards.values(), job.started_at, policy.boards)
+        if board.health.flagged != was_flagged:
+            outputs.append(_board_finding(job, board.health, policy))
+    size = _suite_size(project.pipelines, job)
+    if job.boards or size != project.suite.size:
+        health = [project.boards[name].health for name in sorted(project.boards)]
+        project.suite = Suite(
+            project=job.project, sequence=project.jobs, at=job.started_at, size=size, boards=health
+        )
+        outputs.append(project.suite)
+    return project, outputs
+
+
+def _suite_size(pipelines: dict[str, int], job: Job) -> int:
+    """The largest recent pipeline, since the newest may still be running or may be a subset."""
+    name = job.run_id or job.job_id
+    pipelines[name] = min(pipelines.get(name, 0) + job.runs, 2**31 - 1)
+    if len(pipelines) > REMEMBERED_PIPELINES:
+        del pipelines[next(iter(pipelines))]
+    return max(pipelines.values())
+
+
+def _incidents(job: Job, policy: Policy) -> list[Finding]:
+    failures = [failure for failure in job.failures if failure.incident]
+    if not failures:
+        return []
+    first = failures[0]
+    error = summary(first.error_message, first.stack_trace) or "no error text"
+    return [
+        Finding(
+            finding_id=f"incident/{job.job_key}",
+            project=job.project,
+            kind="incident",
+            at=job.started_at,
+            summary=f"{len(failures)} of {job.runs} tests failed together: {error}",
+            owners=list(filter(None, [policy.bench_owner(first.hardware_id)])),
+            job_id=job.job_id,
+            job_url=job.job_url,
+            hardware_id=first.hardware_id,
+            tests=len(failures),
+            backfill=job.backfill,
+        )
+    ]
+
+
+def _board_finding(job: Job, health: BoardHealth, policy: Policy) -> Finding:
+    name = health.hardware_id
+    return Finding(
+        finding_id=f"board/{job.job_key}/{name}",
+        project=job.project,
+        kind="board_flagged" if health.flagged else "board_cleared",
+        at=job.started_at,
+        summary=f"{name} looks bad: {health.why}" if health.flagged else f"{name} has recovered",
+        owners=list(filter(None, [policy.bench_owner(name)])),
+        job_id=job.job_id,
+        job_url=job.job_url,
+        hardware_id=name,
+        backfill=job.backfill,
+    )
