@@ -1,0 +1,143 @@
+"""ClickHouse, in process (chDB) or on a server, behind one small thread-safe interface."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+import clickhouse_connect
+import msgspec
+from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError, ProgrammingError
+
+from flakeband.errors import FlakebandError, UnavailableError
+
+Row = TypeVar("Row")
+
+DEFAULT_DATABASE = "flakeband"
+EMBEDDED = "chdb://"
+CONNECTIONS = 4
+SETTINGS = {
+    # A write that has returned must be on disk, since the log then moves past its events.
+    "async_insert": 0,
+    "input_format_skip_unknown_fields": 1,
+    "output_format_json_quote_64bit_integers": 0,
+    # So that `max(at) AS at` does not change what `at` means in the rest of the query.
+    "prefer_column_name_to_alias": 1,
+}
+# Not migrated yet (60, 81), timed out (159), busy (202), out of memory (241) or disk (243),
+# too many parts (252).
+PASSING_FAULTS = {60, 81, 159, 202, 241, 243, 252}
+LOGIN_FAULTS = {192, 193, 194, 497, 516}
+
+
+class Warehouse:
+    """`url` is `chdb://PATH`, or `http[s]://user:password@host:port[/database]`."""
+
+    def __init__(self, url: str) -> None:
+        self._target: dict[str, Any]
+        if url.startswith(EMBEDDED):
+            # A path is not a URL: it may hold `#`, `%` or spaces.
+            self._target = {"interface": "chdb", "path": url.removeprefix(EMBEDDED)}
+            self.database = DEFAULT_DATABASE
+        else:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise FlakebandError(
+                    "the ClickHouse address must look like http://user:password@host:8123/database"
+                )
+            self._target = {
+                "dsn": parts._replace(path="").geturl(),
+                "interface": parts.scheme,
+                "autogenerate_session_id": False,
+            }
+            self.database = unquote(parts.path.strip("/")) or DEFAULT_DATABASE
+        self._idle: list[Client] = []
+        self._turns = threading.BoundedSemaphore(CONNECTIONS)
+        self._closed = False
+
+    def create_database(self) -> None:
+        with self._client() as client:
+            # Asked first, since a user who may not create databases is refused even a no-op.
+            name = quote_identifier(self.database)
+            if not client.command(f"EXISTS DATABASE {name}", use_database=False):
+                client.command(f"CREATE DATABASE IF NOT EXISTS {name}", use_database=False)
+
+    def execute(self, sql: str, **parameters: Any) -> None:
+        with self._client() as client:
+            client.command(sql, parameters=parameters)
+
+    def insert(self, table: str, lines: bytes) -> None:
+        """Store JSON lines. A key that is no column is ignored; a missing one gets its default."""
+        with self._client() as client:
+            client.raw_insert(table, insert_block=lines, fmt="JSONEachRow")
+
+    def rows(self, kind: type[Row], sql: str, /, **parameters: Any) -> list[Row]:
+        """Run a query whose columns are named as the fields of `kind`.
+
+        Values go in as `{name:Type}` parameters, and never become part of the SQL.
+        """
+        with self._client() as client:
+            lines = client.raw_query(sql, parameters=parameters, fmt="JSONEachRow")
+        rows: list[Row] = _decoder(kind).decode_lines(lines)
+        return rows
+
+    def column(self, sql: str, /, **parameters: Any) -> list[Any]:
+        """The first value of each row."""
+        with self._client() as client:
+            lines = client.raw_query(sql, parameters=parameters, fmt="JSONCompactEachRow")
+        return [row[0] for row in _decoder(list).decode_lines(lines)]
+
+    def events(self, kind: type[Row], sql: str, /, **parameters: Any) -> list[Row]:
+        """Run a query that selects `body`, and return the events as they were sent."""
+        return list(map(_decoder(kind).decode, self.column(sql, **parameters)))
+
+    def close(self) -> None:
+        """Wait for running queries, then let go of the engine."""
+        self._closed = True
+        for _ in range(CONNECTIONS):
+            self._turns.acquire()
+        while self._idle:
+            self._idle.pop().close()
+        self._turns.release(CONNECTIONS)
+
+    @contextmanager
+    def _client(self) -> Iterator[Client]:
+        with self._turns:
+            if self._closed:
+                raise UnavailableError("history is shutting down")
+            try:
+                client = self._take()
+                try:
+                    yield client
+                finally:
+                    self._idle.append(client)
+            except DatabaseError as error:
+                code = getattr(error, "code", None)
+                if code in LOGIN_FAULTS:
+                    raise UnavailableError(
+                        f"ClickHouse refused the user, the password or a grant (code {code})"
+                    ) from error
+                if isinstance(error, OperationalError) or code in PASSING_FAULTS:
+                    cause = f"is not ready (code {code})" if code else "does not answer"
+                    raise UnavailableError(f"history is away: ClickHouse {cause}") from error
+                raise
+
+    def _take(self) -> Client:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            pass
+        try:
+            client = clickhouse_connect.get_client(settings=dict(SETTINGS), **self._target)
+        except ProgrammingError as error:
+            raise FlakebandError(f"cannot open history: {error}") from error
+        client.database = self.database
+        return client
+
+
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    # Lax, because ClickHouse writes the result of a comparison as 0 or 1.
+    return msgspec.json.Decoder(kind, strict=False)
