@@ -1,0 +1,90 @@
+"""What people ask the server to do, and its receipts."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from flakeband.events import BandTransition, Scorecard
+from flakeband.events.terms import Instant, RootCause, Verdict
+from flakeband.policy import Policy
+
+MAX_TEST_ID = 65_536
+
+TestId = Annotated[str, Meta(min_length=1, max_length=MAX_TEST_ID)]
+Actor = Annotated[str, Meta(max_length=200)]
+Remark = Annotated[str, Meta(max_length=2000)]
+
+
+class TestOrder(Struct, kw_only=True, forbid_unknown_fields=True):
+    test_id: TestId
+    actor: Actor
+    reason: Remark = ""
+
+
+class ClaimOrder(TestOrder, kw_only=True):
+    """`actor` takes the test on."""
+
+
+class VerdictOrder(TestOrder, kw_only=True):
+    verdict: Verdict
+    root_cause: RootCause
+
+
+class HoldOrder(TestOrder, kw_only=True):
+    """Quarantine by hand, for these signatures or `["any"]`, until `expires_at`."""
+
+    reason: Remark
+    signatures: Annotated[list[str], Meta(min_length=1, max_length=32)]
+    expires_at: Instant
+
+
+class ReleaseOrder(TestOrder, kw_only=True):
+    """Keep the test out of quarantine until `expires_at`."""
+
+    reason: Remark
+    expires_at: Instant
+
+
+class RenameOrder(TestOrder, kw_only=True):
+    """Give the history of `test_id` to `new_test_id`."""
+
+    new_test_id: TestId
+
+
+class Outcome(Struct, kw_only=True):
+    """The order is stored. `card` shows its effect, or is null if the scorer is still behind."""
+
+    command_id: str
+    card: Scorecard | None
+
+
+class PolicyPush(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A policy as TOML."""
+
+    text: str
+    actor: Actor
+
+
+class PolicyReceipt(Struct, kw_only=True):
+    version: int
+    changed: bool
+    rechecked: int
+
+
+class PolicyInForce(Struct, kw_only=True):
+    """Version 0, with no text, is the default policy."""
+
+    version: int
+    policy: Policy
+    text: str = ""
+    actor: str | None = None
+    at: int | None = None
+
+
+class Accepted(Struct):
+    accepted: int
+
+
+class Transitions(Struct):
+    transitions: list[BandTransition]
+    cursor: str

@@ -1,0 +1,151 @@
+"""People's orders: refused if they make no sense, else sent to the scorer and waited for."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from fastapi import HTTPException
+
+from flakeband.api.orders import (
+    ClaimOrder,
+    HoldOrder,
+    Outcome,
+    ReleaseOrder,
+    RenameOrder,
+    TestOrder,
+    VerdictOrder,
+)
+from flakeband.api.words import moment
+from flakeband.events import Command, Scorecard
+from flakeband.events.cards import Action
+from flakeband.events.terms import ANY_SIGNATURE, DAY
+from flakeband_services.gateway import metrics
+from flakeband_services.gateway.queries import cards, runs
+from flakeband_services.gateway.scope import Scope
+
+LONGEST_ORDER_DAYS = 366
+
+
+def claim(scope: Scope, order: ClaimOrder) -> Outcome:
+    _needs_trouble(_subject(scope, order), "claim")
+    return _send(scope, _command(scope, order, "claim"))
+
+
+def verdict(scope: Scope, order: VerdictOrder) -> Outcome:
+    _needs_trouble(_subject(scope, order), "give a verdict on")
+    command = _command(scope, order, "verdict", verdict=order.verdict, root_cause=order.root_cause)
+    return _send(scope, command)
+
+
+def hold(scope: Scope, order: HoldOrder) -> Outcome:
+    _needs_reason_and_expiry(scope, order)
+    card = _subject(scope, order)
+    if scope.policy.for_test(card.test_id).never_quarantine:
+        raise HTTPException(409, "the policy marks this test never_quarantine; change that first")
+    signatures = _signatures(scope, card, order.signatures)
+    return _send(
+        scope, _command(scope, order, "hold", signatures=signatures, expires_at=order.expires_at)
+    )
+
+
+def release(scope: Scope, order: ReleaseOrder) -> Outcome:
+    _needs_reason_and_expiry(scope, order)
+    card = _subject(scope, order)
+    # A standing release may be given a new expiry.
+    if not card.quarantined and not card.manual:
+        raise HTTPException(
+            409, f"this test is {card.band} and not quarantined: nothing to release"
+        )
+    return _send(scope, _command(scope, order, "release", expires_at=order.expires_at))
+
+
+def rename(scope: Scope, order: RenameOrder) -> Outcome:
+    card = _subject(scope, order)
+    if order.new_test_id == card.test_id or not order.new_test_id.strip():
+        raise HTTPException(422, "the new id must differ from the old one, and not be blank")
+    heir = cards.card(scope, order.new_test_id)
+    if heir and heir.renamed_to not in (None, card.test_id):
+        raise HTTPException(409, f"the new id has itself been renamed, to {heir.renamed_to}")
+
+    def adopted() -> Scorecard | None:
+        heir = cards.card(scope, order.new_test_id)
+        return heir if heir and card.test_id in heir.former_ids and not heir.renamed_to else None
+
+    return _send(scope, _command(scope, order, "rename", other_test_id=order.new_test_id), adopted)
+
+
+def _subject(scope: Scope, order: TestOrder) -> Scorecard:
+    if not order.actor.strip():
+        raise HTTPException(422, "body: actor: is empty; the audit trail needs a name")
+    # An order often follows a publish in one script, and must be judged on what that brought.
+    scope.platform.settle(0.2)
+    card = cards.known_card(scope, order.test_id)
+    if card.renamed_to:
+        raise HTTPException(409, f"this test was renamed; give the order to {card.renamed_to}")
+    return card
+
+
+def _needs_trouble(card: Scorecard, verb: str) -> None:
+    untroubled = card.band == "green" and card.status == "stable" and not card.score
+    if untroubled and not (card.causes or card.claim or card.manual):
+        raise HTTPException(409, f"this test is green and has not failed lately: nothing to {verb}")
+
+
+def _needs_reason_and_expiry(scope: Scope, order: HoldOrder | ReleaseOrder) -> None:
+    if not order.reason.strip():
+        raise HTTPException(422, "body: reason: is empty; say why, for the audit trail")
+    if not 0 < order.expires_at - scope.platform.clock() <= LONGEST_ORDER_DAYS * DAY:
+        raise HTTPException(
+            422,
+            f"body: expires_at: is {moment(order.expires_at)}, but must lie in the next "
+            f"{LONGEST_ORDER_DAYS} days",
+        )
+
+
+def _signatures(scope: Scope, card: Scorecard, given: list[str]) -> list[str]:
+    """The signatures that these are, or begin. One that the test never had would excuse nothing."""
+    starts = [text.strip().lower() for text in given]
+    if ANY_SIGNATURE in starts:
+        return [ANY_SIGNATURE]
+    known = runs.signatures(scope, cards.all_ids(card))
+    chosen = set()
+    for start in starts:
+        fitting = [start] if start in known else [s for s in known if s.lower().startswith(start)]
+        if len(fitting) != 1 or not start:
+            has = f"it has {', '.join(known[:10])}" if known else "it has never failed"
+            raise HTTPException(
+                422, f"{start!r} does not name one signature of this test: {has}. Or give `any`"
+            )
+        chosen.add(fitting[0])
+    return sorted(chosen)
+
+
+def _command(scope: Scope, order: TestOrder, action: Action, **fields: Any) -> Command:
+    return Command(
+        command_id=uuid4().hex,
+        project=scope.project,
+        test_id=order.test_id,
+        action=action,
+        at=scope.platform.clock(),
+        actor=order.actor.strip(),
+        reason=order.reason.strip(),
+        policy_version=scope.policy_version,
+        **fields,
+    )
+
+
+def _send(
+    scope: Scope, command: Command, effect: Callable[[], Scorecard | None] | None = None
+) -> Outcome:
+    def shown_on_card() -> Scorecard | None:
+        card = cards.card(scope, command.test_id)
+        standing = (card.manual, card.claim, card.verdict) if card else ()
+        return card if any(o and o.command_id == command.command_id for o in standing) else None
+
+    scope.platform.log.append([command])
+    metrics.ORDERS.labels(command.action).inc()
+    card = scope.platform.wait_for(effect or shown_on_card)
+    if card:
+        # The list that gates read is one step behind the card.
+        scope.platform.settle(0.2)
+    return Outcome(command_id=command.command_id, card=card)

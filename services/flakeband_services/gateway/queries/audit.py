@@ -1,0 +1,87 @@
+"""The audit trail: what people ordered and what the platform did, from the events themselves."""
+
+import msgspec
+
+from flakeband.api.answers import AuditEntry, Page
+from flakeband.api.words import moment
+from flakeband.events import BandTransition, Command, Finding, PolicyVersion
+from flakeband_services.gateway.scope import Paging, Scope
+
+PLATFORM = "flakeband"
+KINDS: dict[str, type[Command | BandTransition | Finding | PolicyVersion]] = {
+    "commands": Command,
+    "transitions": BandTransition,
+    "findings": Finding,
+    "policies": PolicyVersion,
+}
+
+
+class _Stored(msgspec.Struct):
+    source: str
+    body: str
+
+
+def trail(scope: Scope, ids: list[str] | None, paging: Paging) -> Page[AuditEntry]:
+    where = "FINAL WHERE project = {project:String}"
+    if ids is not None:
+        where += " AND test_id IN {ids:Array(String)}"
+    # `step` puts a transition after the order that caused it in the same instant.
+    parts = [
+        f"""SELECT 'commands' AS source, at, toUInt64(0) AS step, body
+            FROM commands {where} AND action != 'recheck'""",
+        f"SELECT 'transitions', at, sequence + 1, body FROM transitions {where}",
+        f"SELECT 'findings', at, toUInt64(0), body FROM findings {where} AND kind = 'overdue'",
+    ]
+    if ids is None:
+        parts.append(f"SELECT 'policies', at, toUInt64(0), body FROM policies {where}")
+    union = " UNION ALL ".join(parts)
+    stored = scope.rows(
+        _Stored,
+        f"SELECT source, body FROM ({union}) ORDER BY at DESC, step DESC, body {paging.sql}",
+        ids=ids,
+    )
+    entries = [_entry(msgspec.json.decode(row.body, type=KINDS[row.source])) for row in stored]
+    return paging.page(entries, scope.count(union, ids=ids))
+
+
+def _entry(event: Command | BandTransition | Finding | PolicyVersion) -> AuditEntry:
+    if isinstance(event, PolicyVersion):
+        detail = f"pushed version {event.version} of the policy"
+        return AuditEntry(at=event.at, action="policy", actor=event.actor, detail=detail)
+    if isinstance(event, Command):
+        return AuditEntry(
+            at=event.at,
+            action=event.action,
+            actor=event.actor,
+            test_id=event.test_id,
+            detail=_ordered(event),
+            reason=event.reason,
+            verdict=event.verdict,
+            root_cause=event.root_cause,
+            expires_at=event.expires_at,
+        )
+    if isinstance(event, Finding):
+        action, detail, reason = "overdue", "missed its deadline", event.summary
+    else:
+        action, detail, reason = "transition", f"{event.from_band} → {event.to_band}", event.why
+    return AuditEntry(
+        at=event.at,
+        action=action,
+        actor=PLATFORM,
+        test_id=event.test_id,
+        detail=detail,
+        reason=reason,
+    )
+
+
+def _ordered(command: Command) -> str:
+    until = f" until {moment(command.expires_at)}" if command.expires_at else ""
+    return {
+        "claim": "claimed it",
+        "verdict": f"gave the verdict {command.verdict}, root cause {command.root_cause}",
+        "hold": f"quarantined it for signature {', '.join(command.signatures)}{until}",
+        "release": f"released it{until}",
+        "expire": "the manual order ran out",
+        "rename": f"renamed it to {command.other_test_id}",
+        "adopt": f"gave it the history of {command.other_test_id}",
+    }.get(command.action, command.action)

@@ -1,0 +1,112 @@
+"""Attempts and the runs they make. A test's rows stand together, so these do not grow with
+the rest of history."""
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from flakeband.api.answers import Page, Run, Tally
+from flakeband.events import Attempt
+from flakeband_services.gateway.scope import Paging, Scope
+
+STRIP_RUNS = 40
+
+OF_TESTS = "attempts FINAL WHERE project = {project:String} AND test_id IN {ids:Array(String)}"
+RUN = "test_id, job_id, env_id, report_digest"
+MARK = """multiIf(
+    countIf(status = 'fail') = 0, '.', countIf(incident) > 0, 'i', countIf(board_flagged) > 0, 'b',
+    countIf(status = 'pass') > 0, 'f', 'F')"""
+
+
+class _History(Tally):
+    test_id: str
+    newest: list[tuple[int, str, str]]
+
+
+class _Totals(Struct):
+    attempts: int
+    jobs: int
+
+
+def totals(scope: Scope) -> tuple[int, int]:
+    """Distinct attempts and jobs. This alone reads a key of every attempt."""
+    [found] = scope.rows(
+        _Totals,
+        """SELECT (SELECT count() FROM attempts FINAL WHERE project = {project:String}) AS attempts,
+            (SELECT count() FROM jobs FINAL WHERE project = {project:String}) AS jobs""",
+    )
+    return found.attempts, found.jobs
+
+
+def tests_that_ran(scope: Scope) -> list[str]:
+    return scope.column(
+        """SELECT test_id FROM scorecards WHERE project = {project:String}
+        GROUP BY test_id ORDER BY test_id"""
+    )
+
+
+def histories(scope: Scope, tests: list[list[str]]) -> list[tuple[Tally, str]]:
+    """The counts and the strip of each test, given as all the ids that it has had."""
+    found = scope.rows(
+        _History,
+        f"""SELECT test_id, sum(passes + fails + skips) AS attempts, sum(passes) AS passed_attempts,
+            sum(fails) AS failed_attempts, sum(skips) AS skipped_attempts,
+            countIf(passes + fails > 0) AS runs, countIf(passes > 0 AND fails > 0) AS flaky_runs,
+            countIf(passes = 0 AND fails > 0) AS failed_runs,
+            arraySlice(arraySort(groupArrayIf((at, job_id, mark), passes + fails > 0)),
+                -least(runs, {STRIP_RUNS})) AS newest
+        FROM (
+            SELECT test_id, job_id, min(started_at) AS at, {MARK} AS mark,
+                countIf(status = 'pass') AS passes, countIf(status = 'fail') AS fails,
+                countIf(status = 'skip') AS skips
+            FROM {OF_TESTS} GROUP BY {RUN})
+        GROUP BY test_id
+        SETTINGS enable_named_columns_in_function_tuple = 0""",
+        ids=[test_id for ids in tests for test_id in ids],
+    )
+    by_id = {history.test_id: history for history in found}
+    return [_merged([by_id[i] for i in set(ids) if i in by_id]) for ids in tests]
+
+
+def _merged(parts: list[_History]) -> tuple[Tally, str]:
+    sums = {f.name: sum(getattr(part, f.name) for part in parts) for f in fields(Tally)}
+    newest = sorted(run for part in parts for run in part.newest)[-STRIP_RUNS:]
+    return Tally(**sums), "".join(mark for _, _, mark in newest)
+
+
+def tally(scope: Scope, ids: list[str]) -> Tally:
+    return histories(scope, [ids])[0][0]
+
+
+def runs(scope: Scope, ids: list[str], paging: Paging) -> list[Run]:
+    return scope.rows(
+        Run,
+        f"""SELECT * FROM (
+            SELECT job_id, env_id, min(started_at) AS started_at, {MARK} AS mark,
+                count() AS attempts, countIf(status = 'fail') AS failed_attempts,
+                any(default_branch) AS default_branch,
+                sum(duration_ms) AS duration_ms, any(branch) AS branch,
+                any(commit_sha) AS commit_sha, argMin(hardware_id, attempt) AS hardware_id,
+                any(job_url) AS job_url, argMinIf(signature, attempt, status = 'fail') AS signature,
+                argMinIf(fail_reason, attempt, status = 'fail') AS fail_reason,
+                argMinIf(leftUTF8(error_message, 500), attempt, status = 'fail') AS error_message
+            FROM {OF_TESTS} AND status != 'skip' GROUP BY {RUN})
+        ORDER BY started_at DESC, job_id DESC, env_id {paging.sql}""",
+        ids=ids,
+    )
+
+
+def attempts(scope: Scope, ids: list[str], job_id: str | None, paging: Paging) -> Page[Attempt]:
+    source = OF_TESTS if job_id is None else f"{OF_TESTS} AND job_id = {{job_id:String}}"
+    order = "started_at DESC, attempt DESC, attempt_id"
+    values = {"ids": ids, "job_id": job_id}
+    found = scope.rows(Attempt, f"SELECT * FROM {source} ORDER BY {order} {paging.sql}", **values)
+    return paging.page(found, scope.count(f"SELECT 1 FROM {source}", **values))
+
+
+def signatures(scope: Scope, ids: list[str]) -> list[str]:
+    """Every way in which the test has failed, the latest first."""
+    return scope.column(
+        f"""SELECT signature FROM {OF_TESTS} AND signature IS NOT NULL
+        GROUP BY signature ORDER BY max(started_at) DESC""",
+        ids=ids,
+    )

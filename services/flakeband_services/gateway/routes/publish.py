@@ -1,0 +1,94 @@
+"""The route by which CI jobs send their results."""
+
+from fastapi import HTTPException
+
+from flakeband.api.orders import MAX_TEST_ID, Accepted
+from flakeband.events import Attempt, Batch, Job
+from flakeband.scoring.reasons import derive_reason
+from flakeband.scoring.signature import signature
+from flakeband_services.gateway import metrics
+from flakeband_services.gateway.routing import Routes
+from flakeband_services.gateway.scope import PROJECT, InProject
+
+MAX_EVENTS = 20_000
+
+routes = Routes("publish", PROJECT)
+
+
+class EventBatch(Batch, forbid_unknown_fields=True):
+    """Attempts and jobs, stored whole or not at all."""
+
+
+@routes.add("POST", "/events")
+def publish_events(scope: InProject, body: EventBatch) -> Accepted:
+    """Store attempts and jobs, and answer once they are durable. A repeat changes nothing.
+
+    At most 20,000 of each, and 32 MB once unpacked; `Content-Encoding: gzip` is understood.
+    """
+    _check(body, scope.project)
+    now, policy_version = scope.platform.clock(), scope.policy_version
+    for attempt in body.attempts:
+        attempt.received_at = now
+        attempt.policy_version = policy_version
+        if attempt.status == "fail":
+            _complete(attempt)
+    for job in body.jobs:
+        job.policy_version = policy_version
+    scope.platform.log.append([*body.attempts, *body.jobs])
+    metrics.ACCEPTED.labels("attempt").inc(len(body.attempts))
+    metrics.ACCEPTED.labels("job").inc(len(body.jobs))
+    return Accepted(len(body.attempts) + len(body.jobs))
+
+
+def _complete(failed: Attempt) -> None:
+    """Fill in what a producer other than the sidecar cannot be expected to work out."""
+    if failed.signature is None:
+        failed.signature = signature(failed.error_message, failed.stack_trace)
+    if failed.fail_reason is None:
+        text = f"{failed.error_message or ''}\n{failed.stack_trace or ''}"
+        failed.fail_reason = derive_reason(text)
+
+
+def _check(batch: Batch, project: str) -> None:
+    if batch.version != 1:
+        raise HTTPException(
+            422, f"body: version: this server reads version 1, not {batch.version}; upgrade it"
+        )
+    if max(len(batch.attempts), len(batch.jobs)) > MAX_EVENTS:
+        raise HTTPException(
+            413, f"a request may hold {MAX_EVENTS:,} attempts and as many jobs; send them in parts"
+        )
+    for index, attempt in enumerate(batch.attempts):
+        if fault := _shared_fault(attempt, project) or _attempt_fault(attempt):
+            raise HTTPException(422, f"body: attempts[{index}].{fault}")
+    for index, job in enumerate(batch.jobs):
+        if fault := _shared_fault(job, project) or _job_fault(job):
+            raise HTTPException(422, f"body: jobs[{index}].{fault}")
+
+
+def _shared_fault(event: Attempt | Job, project: str) -> str | None:
+    if event.project != project:
+        return f"project: is {event.project[:200]!r}, but the route is for {project!r}"
+    return None if event.job_id else "job_id: is empty"
+
+
+def _attempt_fault(attempt: Attempt) -> str | None:
+    if not attempt.attempt_id:
+        return "attempt_id: is empty"
+    if not 0 < len(attempt.test_id) <= MAX_TEST_ID:
+        return f"test_id: must have 1 to {MAX_TEST_ID:,} characters"
+    if not attempt.attempt:
+        return "attempt: counts from 1"
+    if not attempt.suite_size:
+        return "suite_size: must be at least 1"
+    if not attempt.run_attempts and attempt.status != "skip":
+        return "run_attempts: must be at least 1"
+    return None
+
+
+def _job_fault(job: Job) -> str | None:
+    if not job.job_key:
+        return "job_key: is empty"
+    if abs(job.runner_exit or 0) >= 2**32:
+        return "runner_exit: is not an exit code"
+    return None

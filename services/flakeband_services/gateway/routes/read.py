@@ -1,0 +1,210 @@
+"""Routes that show a project's tests, jobs and figures."""
+
+from functools import partial
+from typing import Annotated
+
+import anyio
+from fastapi import HTTPException, Query
+from msgspec.structs import asdict
+
+from flakeband.api.answers import (
+    AuditEntry,
+    ListName,
+    Page,
+    Project,
+    Ranking,
+    Run,
+    Summary,
+    TestDetail,
+    TestRow,
+)
+from flakeband.api.orders import PolicyInForce, Transitions
+from flakeband.api.reports import Benches, JobRow, Overview, Review, RootCauses
+from flakeband.events import Attempt, BandTransition, Finding
+from flakeband.events.terms import Band, project_name
+from flakeband.policy import parse_policy
+from flakeband_services.gateway import explain
+from flakeband_services.gateway.markdown import review_markdown
+from flakeband_services.gateway.queries import (
+    audit,
+    benches,
+    cards,
+    jobs,
+    ranking,
+    review,
+    runs,
+    trends,
+    verdicts,
+)
+from flakeband_services.gateway.routes.gates import as_lines
+from flakeband_services.gateway.routing import Routes
+from flakeband_services.gateway.scope import PROJECT, InProject, Paged, Paging, ThePlatform
+
+TestId = Annotated[str, Query(alias="id", description="The test's id.")]
+Days = Annotated[int, Query(ge=1, le=366)]
+Search = Annotated[str, Query(max_length=2000, description="Words that must all appear.")]
+
+routes = Routes("read")
+# Subscribers wait in threads of their own, so that they cannot starve the gates.
+_subscribers = anyio.CapacityLimiter(200)
+
+
+@routes.add("GET", "/api/v1/projects")
+def projects(platform: ThePlatform, paging: Paged) -> Page[Project]:
+    """The projects that have tests or a policy."""
+    found = cards.projects(platform)
+    return paging.page(found[paging.offset :][: paging.limit], len(found))
+
+
+@routes.add("GET", "/api/v1/transitions")
+async def transitions(
+    platform: ThePlatform,
+    cursor: Annotated[str | None, Query(description="Empty: the start. Absent: now.")] = None,
+    project: str | None = None,
+    wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait for one.")] = 0,
+) -> Transitions:
+    """Band transitions after `cursor`, and the cursor to go on from."""
+    read = partial(platform.log.read, "band-transitions", cursor, wait)
+    events, cursor = await anyio.to_thread.run_sync(read, limiter=_subscribers)
+    found = [event for event in events if isinstance(event, BandTransition)]
+    wanted = [t for t in found if not project or t.project == project_name(project)]
+    return Transitions(wanted, cursor)
+
+
+@routes.add("GET", f"{PROJECT}/summary")
+def summary(scope: InProject) -> Summary:
+    """Counts, the budget with its derivation, and the expected share of green builds."""
+    # Asked first: once it is 0, the counts that follow hold all that was accepted.
+    pending = scope.platform.log.pending()
+    attempts, job_count = runs.totals(scope)
+    standing = asdict(cards.standing(scope))
+    return Summary(**standing, attempts=attempts, jobs=job_count, pending=pending)
+
+
+@routes.add("GET", f"{PROJECT}/overview")
+def overview(scope: InProject, days: Days = 30) -> Overview:
+    """Builds, bands and error types by day, the head of the work queue, and root causes."""
+    standing = cards.standing(scope)
+    return Overview(
+        standing=standing,
+        days=trends.days(scope, days),
+        queue=ranking.queue_head(scope, min(standing.queue, 10)),
+        root_causes=verdicts.root_causes(scope),
+    )
+
+
+@routes.add("GET", f"{PROJECT}/tests")
+def ranked_tests(
+    scope: InProject,
+    paging: Paged,
+    by: Ranking = "score",
+    q: Search = "",
+    band: Band | None = None,
+    owner: str | None = None,
+    on: Annotated[ListName | None, Query(alias="list")] = None,
+) -> Page[TestRow]:
+    """Tests, worst first. By flake rate, only those with 30 runs on the default branch."""
+    return ranking.ranked(scope, ranking.Choice(by, q, band, owner, on), paging)
+
+
+@routes.add("GET", f"{PROJECT}/test")
+def one_test(scope: InProject, test_id: TestId) -> TestDetail:
+    """One test's card, counts and newest runs, and its state in words."""
+    return explain.detail(scope, cards.known_card(scope, test_id))
+
+
+@routes.add("GET", f"{PROJECT}/test/runs")
+def runs_of_test(scope: InProject, test_id: TestId, paging: Paged) -> Page[Run]:
+    """A test's runs, newest first, those under its former ids included."""
+    ids = cards.all_ids(cards.known_card(scope, test_id))
+    return paging.page(runs.runs(scope, ids, paging), runs.tally(scope, ids).runs)
+
+
+@routes.add("GET", f"{PROJECT}/test/attempts")
+def attempts_of_test(
+    scope: InProject, test_id: TestId, paging: Paged, job_id: str | None = None
+) -> Page[Attempt]:
+    """A test's attempts with their failure text, newest first."""
+    return runs.attempts(scope, cards.all_ids(cards.known_card(scope, test_id)), job_id, paging)
+
+
+@routes.add("GET", f"{PROJECT}/audit")
+def audit_trail(
+    scope: InProject, paging: Paged, test_id: Annotated[str | None, Query(alias="id")] = None
+) -> Page[AuditEntry]:
+    """Orders, band changes, missed deadlines and policy versions, newest first."""
+    ids = None if test_id is None else cards.all_ids(cards.known_card(scope, test_id))
+    return audit.trail(scope, ids, paging)
+
+
+@routes.add("GET", f"{PROJECT}/lists/unowned.txt", media_type="text/plain")
+def unowned_list_text(scope: InProject) -> str:
+    """The tests with no owner, worst first, one id a line."""
+    return as_lines(ranking.listed_ids(scope, "unowned"))
+
+
+@routes.add("GET", f"{PROJECT}/lists/queue.txt", media_type="text/plain")
+def queue_list_text(scope: InProject) -> str:
+    """The work queue, worst first, one id a line."""
+    return as_lines(ranking.listed_ids(scope, "queue"))
+
+
+@routes.add("GET", f"{PROJECT}/lists/{{name}}")
+def whole_list(scope: InProject, name: ListName) -> list[str]:
+    """The ids on a list. For pages with figures, give `list` to the tests route."""
+    return ranking.listed_ids(scope, name)
+
+
+@routes.add("GET", f"{PROJECT}/policy")
+def policy(scope: InProject, version: Annotated[int | None, Query(ge=1)] = None) -> PolicyInForce:
+    """The policy in force, or an earlier version, as written and with its defaults filled in."""
+    stored = scope.platform.latest.stored_policy(scope.project, version or scope.policy_version)
+    if stored is None and version:
+        raise HTTPException(
+            404, f"there is no version {version}; the newest is {scope.policy_version}"
+        )
+    if stored is None:
+        return PolicyInForce(version=0, policy=scope.policy)
+    return PolicyInForce(
+        version=stored.version,
+        policy=parse_policy(stored.text),
+        text=stored.text,
+        actor=stored.actor,
+        at=stored.at,
+    )
+
+
+@routes.add("GET", f"{PROJECT}/root-causes")
+def root_causes(scope: InProject) -> RootCauses:
+    """The share of each root cause among verdicts, and the mean time to find one."""
+    return verdicts.root_causes(scope)
+
+
+@routes.add("GET", f"{PROJECT}/review")
+def weekly_review(scope: InProject, days: Days = 7) -> Review:
+    """What the weekly meeting should look at."""
+    return review.review(scope, days)
+
+
+@routes.add("GET", f"{PROJECT}/review.md", media_type="text/markdown")
+def weekly_review_markdown(scope: InProject, days: Days = 7) -> str:
+    """The weekly review in Markdown."""
+    return review_markdown(review.review(scope, days))
+
+
+@routes.add("GET", f"{PROJECT}/benches")
+def bench_health(scope: InProject, days: Days = 30) -> Benches:
+    """Each board's health by day, and each environment's."""
+    return benches.benches(scope, days, jobs.findings(scope, Paging(20), boards=True).items)
+
+
+@routes.add("GET", f"{PROJECT}/jobs")
+def job_list(scope: InProject, paging: Paged, q: Search = "", failed: bool = False) -> Page[JobRow]:
+    """Jobs, newest first. `q` looks in the id, branch, commit and environment."""
+    return jobs.listed(scope, q, failed, paging)
+
+
+@routes.add("GET", f"{PROJECT}/findings")
+def findings(scope: InProject, paging: Paged) -> Page[Finding]:
+    """Incidents, boards flagged and cleared, and missed deadlines, newest first."""
+    return jobs.findings(scope, paging)

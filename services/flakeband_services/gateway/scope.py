@@ -1,0 +1,97 @@
+"""What a route works with: the platform's parts, seen from one project."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Path, Query, Request
+
+from flakeband.api.answers import Page
+from flakeband.events.terms import project_name
+from flakeband.policy import Policy
+from flakeband_services.gateway.latest import Latest
+from flakeband_services.runtime.clickhouse import Warehouse
+from flakeband_services.runtime.contract import Clock, Log
+
+Found = TypeVar("Found")
+PROJECT = "/api/v1/projects/{project}"
+
+
+@dataclass
+class Platform:
+    log: Log
+    warehouse: Warehouse
+    clock: Clock
+    latest: Latest = field(default_factory=Latest)
+    # Seconds for which a request waits for the processors to catch up.
+    patience: float = 10.0
+    policy_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def wait_for(self, look: Callable[[], Found], share: float = 1.0) -> Found:
+        """Look until something is found, or for that share of the patience."""
+        give_up = time.monotonic() + self.patience * share
+        while not (found := look()) and time.monotonic() < give_up:
+            time.sleep(0.05)
+        return found
+
+    def settle(self, share: float) -> None:
+        """Let accepted events get through. Under steady load there is no such moment."""
+        self.wait_for(lambda: not self.log.pending(), share)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One project. Its queries get `{project:String}` filled in."""
+
+    platform: Platform
+    project: str
+
+    @property
+    def policy(self) -> Policy:
+        return self.platform.latest.policy(self.project)[1]
+
+    @property
+    def policy_version(self) -> int:
+        return self.platform.latest.policy(self.project)[0]
+
+    def rows(self, kind: type[Found], sql: str, /, **parameters: Any) -> list[Found]:
+        return self.platform.warehouse.rows(kind, sql, project=self.project, **parameters)
+
+    def events(self, kind: type[Found], sql: str, /, **parameters: Any) -> list[Found]:
+        return self.platform.warehouse.events(kind, sql, project=self.project, **parameters)
+
+    def column(self, sql: str, /, **parameters: Any) -> list[Any]:
+        return self.platform.warehouse.column(sql, project=self.project, **parameters)
+
+    def count(self, sql: str, /, **parameters: Any) -> int:
+        return int(self.column(f"SELECT count() FROM ({sql})", **parameters)[0])
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+
+    @property
+    def sql(self) -> str:
+        return f"LIMIT {self.limit:d} OFFSET {self.offset:d}"
+
+    def page(self, items: list[Found], total: int) -> Page[Found]:
+        following = self.offset + self.limit
+        return Page(items, total, following if following < total else None)
+
+
+async def _platform(request: Request) -> Platform:
+    platform: Platform = request.app.state.platform
+    return platform
+
+
+async def _scope(request: Request, project: Annotated[str, Path(max_length=200)]) -> Scope:
+    return Scope(await _platform(request), project_name(project))
+
+
+ThePlatform = Annotated[Platform, Depends(_platform)]
+InProject = Annotated[Scope, Depends(_scope)]
+Paged = Annotated[Paging, Depends()]
