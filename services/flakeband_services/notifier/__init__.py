@@ -1,0 +1,1 @@
+"""Tells people what changed, through chat services and webhooks."""

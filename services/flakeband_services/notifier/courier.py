@@ -1,0 +1,101 @@
+"""Carries one target's messages: waits for a burst to end, sends its digest, records it."""
+
+from collections.abc import Sequence
+
+import httpx
+import structlog
+
+from flakeband.events.terms import HOUR
+from flakeband.links import page_link
+from flakeband_services.notifier import metrics
+from flakeband_services.notifier.config import Target
+from flakeband_services.notifier.digest import shrinking
+from flakeband_services.notifier.notices import Notice
+from flakeband_services.notifier.outbox import Burst, Outbox
+from flakeband_services.notifier.targets import KINDS
+from flakeband_services.notifier.targets.protocol import Refusal
+from flakeband_services.runtime.contract import Clock
+
+TIMEOUT_SECONDS = 10
+LONGEST_BACKOFF_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 3600
+# A burst that never ends is cut after this many times the quiet that would have ended it.
+LONGEST_BURST = 15
+
+log = structlog.get_logger()
+
+
+class Courier:
+    def __init__(
+        self, target: Target, outbox: Outbox, *, gather: float, public_url: str, clock: Clock
+    ) -> None:
+        self.target = target
+        self._kind = KINDS[target.kind]
+        self._outbox = outbox
+        self._gather = gather * 1000
+        self._public_url = public_url
+        self._clock = clock
+        self._failures = 0
+        self._tidied_at = 0
+        for outcome in ("sent", "failed"):
+            metrics.MESSAGES.labels(target.name, outcome)
+
+    def step(self) -> None:
+        """Send at most one message, if one is due."""
+        name, now = self.target.name, self._clock()
+        self._tidy(now)
+        bursts = self._outbox.bursts(name)
+        metrics.UNSENT.labels(name).set(sum(burst.notices for burst in bursts))
+        metrics.WAIT_SECONDS.labels(name).set((now - bursts[0].first_at) / 1000 if bursts else 0)
+        ended = [burst for burst in bursts if self._has_ended(burst, now)]
+        if not ended or now < self._outbox.paused_until(name):
+            return
+        # Projects take turns after a failure, in case it is one project's message that is refused.
+        project = ended[self._failures % len(ended)].project
+        notices = self._outbox.unsent(name, project, self._kind.most_notices)
+        refusal = self._send(notices, now)
+        pause = self._kind.spacing
+        if refusal:
+            self._failures += 1
+            backoff = min(2 ** min(self._failures - 1, 10), LONGEST_BACKOFF_SECONDS)
+            pause = max(pause, backoff, min(refusal.pause, LONGEST_PAUSE_SECONDS))
+            log.warning("message not taken", target=name, cause=refusal.cause, retry_in=pause)
+        else:
+            self._failures = 0
+            self._outbox.record_sent(name, notices)
+            log.info("message sent", target=name, project=project, notices=len(notices))
+        metrics.MESSAGES.labels(name, "failed" if refusal else "sent").inc()
+        self._outbox.pause(name, self._clock() + round(pause * 1000))
+
+    def _has_ended(self, burst: Burst, now: int) -> bool:
+        quiet, age = now - burst.last_at, now - burst.first_at
+        return quiet >= self._gather or age >= self._gather * LONGEST_BURST
+
+    def _tidy(self, now: int) -> None:
+        if now - self._tidied_at >= HOUR:
+            self._tidied_at = now
+            if dropped := self._outbox.give_up(self.target.name, now):
+                metrics.DROPPED.labels(self.target.name).inc(dropped)
+                log.error("notices given up", target=self.target.name, notices=dropped)
+
+    def _send(self, notices: Sequence[Notice], now: int) -> Refusal | None:
+        digests = shrinking(notices, page_link(self._public_url, notices[0].project))
+        posts = (self._kind.post(digest, self.target.secret or None, now) for digest in digests)
+        post = next(filter(None, posts), None)
+        if post is None:
+            return Refusal("not even the link to the project fits in a message")
+        url = httpx.URL(self.target.url)
+        try:
+            reply = httpx.post(
+                # Left untouched if it can be: some services sign their URLs byte for byte.
+                url.copy_merge_params(post.query) if post.query else url,
+                content=post.body,
+                headers={"Content-Type": "application/json; charset=utf-8", **post.headers},
+                timeout=TIMEOUT_SECONDS,
+            )
+        except httpx.HTTPError as error:
+            return Refusal(type(error).__name__)  # its text may hold the URL
+        if reply.is_success:
+            return self._kind.refusal(reply)
+        wait = reply.headers.get("Retry-After", "")
+        return Refusal(f"HTTP {reply.status_code}", float(wait) if wait.isdecimal() else 0)

@@ -1,0 +1,74 @@
+"""A burst of notices as one message, shortened until it fits its target."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from flakeband.api.words import count, one_line
+from flakeband_services.notifier.notices import Notice
+
+MOST_ITEMS = 10
+NOUNS = {
+    "transition": "band change",
+    "incident": "incident",
+    "board_flagged": "flagged board",
+    "board_cleared": "recovered board",
+    "overdue": "missed deadline",
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    what: str
+    why: str
+    who: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Every text is one line of plain text, which a target still has to escape."""
+
+    headline: str
+    items: list[Item]
+    # Empty, or the sentence that counts the notices left out.
+    rest: str
+    link: str
+    notices: Sequence[Notice]
+
+    def as_text(self) -> str:
+        blocks = [self.headline]
+        blocks += [f"{item.what}\n{item.why}\n{item.who}\n{item.link}" for item in self.items]
+        if self.rest:
+            blocks.append(f"{self.rest}\n{self.link}")
+        return "\n\n".join(blocks)
+
+
+def shrinking(notices: Sequence[Notice], overview: str) -> Iterator[Digest]:
+    """The digest of one project's notices, from its fullest form to its barest."""
+    urgent = sorted(notices, key=lambda notice: -notice.urgency)
+    kinds = Counter(notice.kind for notice in urgent)
+    counted = ", ".join(count(number, NOUNS.get(kind, kind)) for kind, number in kinds.items())
+    headline = f"flakeband · {_clip(notices[0].project, 60)}: {counted}"
+    sizes = [(shown, 400) for shown in range(min(len(urgent), MOST_ITEMS), 0, -1)]
+    for shown, width in [*sizes, (1, 150), (1, 60), (0, 0)]:
+        items = [_item(notice, width, overview) for notice in urgent[:shown]]
+        rest = f"And {len(urgent) - shown:,} more." if len(urgent) > shown else ""
+        yield Digest(headline, items, rest, overview, notices)
+
+
+def _item(notice: Notice, width: int, overview: str) -> Item:
+    who = ", ".join(notice.owners) or "no owner is known"
+    return Item(
+        what=_clip(notice.what, width),
+        why=f"Why: {_clip(notice.why, width)}",
+        who=f"Who: {_clip(who, width)}",
+        # A link cannot be cut, and one to a very long name would crowd out the words.
+        link=notice.link if len(notice.link) <= len(overview) + 5 * width else overview,
+    )
+
+
+def _clip(text: str, width: int) -> str:
+    """Cut in the middle, since test ids differ at their ends."""
+    text = one_line(text)
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"

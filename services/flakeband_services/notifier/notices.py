@@ -1,0 +1,82 @@
+"""Which events are worth a message, and what each says."""
+
+from msgspec import Raw, Struct, json
+
+from flakeband.events import BandTransition, Event, Finding
+from flakeband.links import page_link
+
+BANDS = ("green", "yellow", "orange", "red")
+FINDINGS = {
+    "incident": ("Incident", 4),
+    "board_flagged": ("Board flagged", 3),
+    "board_cleared": ("Board recovered", 0),
+    "overdue": ("Deadline missed", 3),
+}
+
+
+class Notice(Struct, kw_only=True):
+    """What changed, why, who should act, and where the evidence is."""
+
+    # Equal for a redelivered event.
+    id: str
+    project: str
+    kind: str
+    what: str
+    why: str
+    owners: list[str]
+    link: str
+    # A digest lists the highest first.
+    urgency: int
+    # A move between green and yellow, which only targets that ask for it hear.
+    minor: bool = False
+    event: Raw
+
+
+def notice_of(event: Event, public_url: str) -> Notice | None:
+    if isinstance(event, BandTransition) and not event.backfill:
+        return _transition(event, public_url)
+    if isinstance(event, Finding) and not event.backfill:
+        return _finding(event, public_url)
+    return None
+
+
+def _transition(move: BandTransition, public_url: str) -> Notice:
+    was_held = move.from_band in ("orange", "red")
+    if move.quarantined == was_held:
+        headline = f"Now {move.to_band}"
+    else:
+        headline = "Quarantined" if move.quarantined else "Released"
+    worse = BANDS.index(move.to_band) > BANDS.index(move.from_band)
+    return Notice(
+        id=f"transition/{move.project}/{move.test_id}/{move.sequence}",
+        project=move.project,
+        kind="transition",
+        what=f"{headline} ({move.from_band} → {move.to_band}): {move.test_id}",
+        why=move.why,
+        owners=[move.owner] if move.owner else [],
+        link=page_link(public_url, move.project, "test", id=move.test_id),
+        urgency=BANDS.index(move.to_band) if worse else 0,
+        minor=not (was_held or move.quarantined),
+        event=Raw(json.encode(move)),
+    )
+
+
+def _finding(finding: Finding, public_url: str) -> Notice:
+    headline, urgency = FINDINGS.get(finding.kind, (finding.kind, 2))
+    if finding.test_id:
+        subject, view = finding.test_id, "test"
+    elif finding.hardware_id:
+        subject, view = finding.hardware_id, "benches"
+    else:
+        subject, view = finding.job_id or finding.project, "job"
+    return Notice(
+        id=f"finding/{finding.project}/{finding.finding_id}",
+        project=finding.project,
+        kind=finding.kind,
+        what=f"{headline}: {subject}",
+        why=finding.summary,
+        owners=finding.owners,
+        link=page_link(public_url, finding.project, view, id=subject),
+        urgency=urgency,
+        event=Raw(json.encode(finding)),
+    )

@@ -1,0 +1,76 @@
+"""The notifier service: a sink that fills the outbox, and a thread for each target."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import structlog
+
+from flakeband.events import Event
+from flakeband_services.notifier import config as configuration
+from flakeband_services.notifier.courier import TIMEOUT_SECONDS, Courier
+from flakeband_services.notifier.notices import notice_of
+from flakeband_services.notifier.outbox import Outbox
+from flakeband_services.runtime.contract import Clock, Service, Sink
+
+TOPICS = ("band-transitions", "findings")
+LOOK_EVERY_SECONDS = 0.2
+
+
+class Notifier:
+    def __init__(
+        self, data_dir: Path, settings: configuration.Settings, public_url: str, clock: Clock
+    ) -> None:
+        self._outbox = Outbox(data_dir / "notifier.sqlite3")
+        self._public_url = public_url
+        self._clock = clock
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        gather = settings.gather_seconds
+        self.couriers = [
+            Courier(target, self._outbox, gather=gather, public_url=public_url, clock=clock)
+            for target in settings.targets
+        ]
+        # httpx logs every URL that it calls, and a webhook's URL is its password.
+        for library in ("httpx", "httpcore"):
+            logging.getLogger(library).setLevel(logging.WARNING)
+
+    def take(self, events: Sequence[Event]) -> None:
+        if not self.couriers:
+            return
+        notices = filter(None, (notice_of(event, self._public_url) for event in events))
+        targets = [courier.target for courier in self.couriers]
+        letters = [(t.name, notice) for notice in notices for t in targets if t.hears(notice)]
+        self._outbox.add(letters, self._clock())
+
+    def start(self) -> None:
+        for courier in self.couriers:
+            thread = threading.Thread(target=self._carry, args=[courier], daemon=True)
+            self._threads.append(thread)
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(TIMEOUT_SECONDS)
+        self._outbox.close()
+
+    def _carry(self, courier: Courier) -> None:
+        while not self._stopping.wait(LOOK_EVERY_SECONDS):
+            try:
+                courier.step()
+            except Exception as error:
+                # Such as a full disk. The notices stay in the outbox, so it is safe to go on.
+                structlog.get_logger().error(
+                    "courier failed", target=courier.target.name, cause=type(error).__name__
+                )
+                self._stopping.wait(TIMEOUT_SECONDS)
+
+
+def build(
+    data_dir: Path, *, webhooks: Sequence[str], config: Path | None, public_url: str, clock: Clock
+) -> Service:
+    notifier = Notifier(data_dir, configuration.load(config, webhooks), public_url, clock)
+    sink = Sink("notifier", TOPICS, notifier.take)
+    return Service("notifier", sinks=[sink], start=notifier.start, stop=notifier.stop)

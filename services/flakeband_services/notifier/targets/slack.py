@@ -1,0 +1,39 @@
+"""Slack's incoming webhooks. Users' text goes in `plain_text`, which has no markup or mentions."""
+
+from html import escape
+from typing import Any
+
+import httpx
+from msgspec import json
+
+from flakeband_services.notifier.digest import Digest
+from flakeband_services.notifier.targets.protocol import Kind, Post, Refusal
+
+SECTION_CHARACTERS = 3000
+
+
+def post(digest: Digest, _secret: str | None, _now: int) -> Post | None:
+    texts = [_plain(digest.headline)]
+    for item in digest.items:
+        texts += [_plain(f"{item.what}\n{item.why}\n{item.who}"), _link(item.link, "Evidence")]
+    if digest.rest:
+        texts.append(_link(digest.link, digest.rest))
+    if any(len(text["text"]) > SECTION_CHARACTERS for text in texts):
+        return None
+    blocks = [{"type": "section", "text": text} for text in texts]
+    return Post(json.encode({"text": texts[0]["text"], "mrkdwn": False, "blocks": blocks}))
+
+
+def _plain(text: str) -> dict[str, Any]:
+    return {"type": "plain_text", "text": escape(text, quote=False), "emoji": False}
+
+
+def _link(url: str, label: str) -> dict[str, Any]:
+    return {"type": "mrkdwn", "text": f"<{escape(url, quote=False)}|{label}>", "verbatim": True}
+
+
+def refusal(reply: httpx.Response) -> Refusal | None:
+    return None if reply.text.strip() == "ok" else Refusal("the reply is not `ok`")
+
+
+KIND = Kind(post, refusal, spacing=1.1)
