@@ -13,6 +13,7 @@ import structlog
 from fastapi import FastAPI
 
 from flakeband.errors import FlakebandError, UnavailableError
+from flakeband.events.catalogue import TOPICS
 from flakeband_services.runtime import logs, metrics, web
 from flakeband_services.runtime.contract import Log, Service
 from flakeband_services.runtime.crew import Crew, StoppedError
@@ -84,9 +85,23 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
 
 # Each part is imported where it is needed, so that a worker does not load the others' libraries.
 def _runtime(settings: Settings, processing: Sequence[Service], crew: Crew) -> Runtime:
-    from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+    if not settings.kafka:
+        from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
 
-    return EmbeddedRuntime(settings.data, crew, clock, settings.retention_days)
+        return EmbeddedRuntime(settings.data, crew, clock, settings.retention_days)
+    from flakeband.sidecar.broker import Connection
+    from flakeband_services.runtime.cluster.shell import KafkaRuntime
+
+    return KafkaRuntime(
+        Connection.to(settings.kafka),
+        crew,
+        clock,
+        processors=[processor for service in processing for processor in service.processors],
+        # A cluster may have no notifier, so it counts on the topics that it has begun to read.
+        sinks={"history": tuple(TOPICS), "notifier": ()},
+        partitions=settings.partitions,
+        retention_days=settings.retention_days,
+    )
 
 
 def _notifier(settings: Settings, public_url: str) -> Service:

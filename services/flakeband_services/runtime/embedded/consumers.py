@@ -98,7 +98,9 @@ class ProcessorLoop(Consumer):
     def _step(self, row: Row) -> list[Event]:
         events, letters = unpack(row)
         step, lacks = self._fold.step, self._policies.lacks
-        for offset, event in enumerate(events, row.last - row.events + 1):
+        unsound = {letter.offset for letter in letters}
+        offsets = [n for n in range(row.last - row.events + 1, row.last + 1) if n not in unsound]
+        for offset, event in zip(offsets, events, strict=True):
             if lacks(event):
                 letters.append(lacking_policy(event, 0, offset, self._clock()))
             else:

@@ -1,0 +1,134 @@
+"""Reading topics without a table: whole, for views and policies, or in a group, for sinks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from aiokafka.errors import CommitFailedError, IllegalStateError
+
+from flakeband.errors import UnavailableError
+from flakeband.events import DeadLetter, Event
+from flakeband.events.codec import UndecodableError, decode_record
+from flakeband.sidecar.broker import MAX_MESSAGE_BYTES
+from flakeband_services.runtime import metrics
+from flakeband_services.runtime.cluster.clients import BATCH_EVENTS, Clients, Offsets
+from flakeband_services.runtime.cluster.topics import group_of
+from flakeband_services.runtime.contract import Clock, Sink
+from flakeband_services.runtime.crew import Crew
+from flakeband_services.runtime.dead_letters import set_aside
+
+POLL_MS = 250
+# A sink pays for each write, whatever its size, so it lets a stream gather for this long.
+SINK_PAUSE = 0.25
+
+
+def letter_for(record: Any, error: UndecodableError, now: int) -> DeadLetter:
+    # The key stands in the letter twice, and the letter must itself fit in a message.
+    return DeadLetter(
+        topic=record.topic,
+        partition=record.partition,
+        offset=record.offset,
+        at=now,
+        cause=str(error),
+        key=record.key and record.key[:100_000],
+        value=record.value and record.value[: MAX_MESSAGE_BYTES - 1_000_000],
+    )
+
+
+async def _take(consumer: Any, limit: int) -> tuple[list[Any], Offsets]:
+    """Some records, and the offsets that follow them."""
+    fetched = await consumer.getmany(timeout_ms=POLL_MS, max_records=limit)
+    ends = {partition: records[-1].offset + 1 for partition, records in fetched.items()}
+    return [record for records in fetched.values() for record in records], ends
+
+
+class Tail:
+    """Every partition of some topics, from given offsets, for this process alone."""
+
+    def __init__(self, clients: Clients, start: Offsets) -> None:
+        self._clients, self._consumer = clients, clients.consumer()
+        self.topics = {partition.topic for partition in start}
+        self.positions = dict(start)
+
+        async def assign() -> None:
+            self._consumer.assign(list(start))
+            for partition, offset in start.items():
+                self._consumer.seek(partition, offset)
+
+        clients.call(assign())
+
+    def take(self, limit: int = BATCH_EVENTS) -> list[Event]:
+        """The next events, or none after a short wait."""
+        records, ends = self._clients.call(_take(self._consumer, limit))
+        events = []
+        for record in records:
+            with suppress(UndecodableError):  # one reader of each topic reports it, not this one
+                events.append(decode_record(record.topic, record.key, record.value))
+        self.positions = self.positions | ends
+        return events
+
+    def to_end(self, limit: int = BATCH_EVENTS) -> Iterator[list[Event]]:
+        """What the topics hold now, a page at a time."""
+        ends = self._clients.ends(self.topics)
+        while any(self.positions[partition] < end for partition, end in ends.items()):
+            if events := self.take(limit):
+                yield events
+            else:
+                self._clients.ends(self.topics)  # raises if the broker has gone
+
+    def close(self) -> None:
+        self._clients.release(self._consumer)
+
+
+class SinkLoop:
+    """Commits offsets only after the sink has written their events."""
+
+    def __init__(
+        self, sink: Sink, reports: set[str], clients: Clients, crew: Crew, clock: Clock
+    ) -> None:
+        self._sink, self._reports, self._clients = sink, reports, clients
+        self._crew, self._clock = crew, clock
+        self._uncommitted: Offsets = {}
+
+    def run(self) -> None:
+        name, clients = self._sink.name, self._clients
+        persist = partial(self._crew.persist, name, errors=UnavailableError)
+        consumer = persist(lambda: clients.consumer(*self._sink.topics, group=group_of(name)))
+        while not self._crew.stopping.is_set():
+            records, ends = persist(lambda: clients.call(_take(consumer, BATCH_EVENTS)))
+            if records:
+                with metrics.BATCH_SECONDS.labels(name).time():
+                    self._write(records)
+                metrics.CONSUMED.labels(name).inc(len(records))
+            self._uncommitted |= ends
+            if self._uncommitted:
+                with suppress(UnavailableError):  # it is tried again on the next turn
+                    clients.call(self._commit(consumer))
+            if 0 < len(records) < BATCH_EVENTS:
+                self._crew.stopping.wait(SINK_PAUSE)
+
+    def _write(self, records: Iterable[Any]) -> None:
+        events: list[Event] = []
+        letters: list[Event] = []
+        for record in records:
+            try:
+                events.append(decode_record(record.topic, record.key, record.value))
+            except UndecodableError as error:
+                if record.topic in self._reports:
+                    letters.append(set_aside(letter_for(record, error, self._clock())))
+        if events:
+            self._crew.persist(self._sink.name, partial(self._sink.write, events))
+        self._send(letters)
+
+    def _send(self, letters: Sequence[Event]) -> None:
+        send = partial(self._clients.send, self._clients.records_of(letters))
+        self._crew.persist(self._sink.name, send, UnavailableError)
+
+    async def _commit(self, consumer: Any) -> None:
+        ours = {p: at for p, at in self._uncommitted.items() if p in consumer.assignment()}
+        # After a rebalance these events come again, to this process or another.
+        with suppress(CommitFailedError, IllegalStateError):
+            if ours:
+                await consumer.commit(ours)
+        self._uncommitted = {}
