@@ -44,6 +44,7 @@ class ScorePolicy(Struct, frozen=True):
 
 class EvidencePolicy(Struct, frozen=True):
     witnesses: Positive = 2
+    branch_witnesses: Positive = 3
     blips: Positive = 3
     blip_runs: Remembered = 2
     thin_runs: Remembered = 30

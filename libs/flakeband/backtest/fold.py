@@ -14,7 +14,7 @@ from flakeband.events import (
 )
 from flakeband.policy import Policy
 from flakeband.quarantine.entries import entry_of
-from flakeband.quarantine.gate import NO_CHANGE, Change, Ruling, decide
+from flakeband.quarantine.gate import NO_CHANGE, Change, Ruling, decide, failures
 from flakeband.scoring import scorer
 from flakeband.scoring.card import Card
 from flakeband.scoring.scorecard import scorecard
@@ -32,10 +32,7 @@ class Backtest:
         """What a gate would say with the list as it stands. It learns nothing."""
         project = attempts[0].project
         cards = self._cards.get(project, {})
-        tests = {attempt.test_id for attempt in attempts if attempt.status == "fail"}
-        tests -= {a.test_id for a in attempts if a.incident} - {
-            a.test_id for a in attempts if a.status == "fail" and not a.incident
-        }
+        tests = {test for test, *_ in failures(attempts)}
         if self.policy.mode == "block":
             tests.update(test for test, card in cards.items() if card.band == "red")
         entries = [self._entry(cards[test]) for test in sorted(tests & cards.keys())]

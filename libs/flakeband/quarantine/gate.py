@@ -50,7 +50,7 @@ def decide(
     entries = {entry.test_id: entry for entry in listing.entries}
     policy, ruling = listing.policy, Ruling()
     enforced = policy.mode in ("quarantine", "block")
-    for run in _failures(attempts):
+    for run in failures(attempts).values():
         entry = entries.get(run[0].test_id)
         # A retry that fails in a new way is news, so every attempt needs its excuse.
         findings = [(_judge(attempt, entry, policy, change), attempt) for attempt in run]
@@ -75,7 +75,8 @@ def decide(
     return ruling
 
 
-def _failures(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
+def failures(attempts: Sequence[Attempt]) -> dict[tuple[str, str, str, str | None], list[Attempt]]:
+    """The attempts of each run that has no pass, by test, job, environment and report."""
     runs: dict[tuple[str, str, str, str | None], list[Attempt]] = {}
     for a in attempts:
         if a.status == "fail":
@@ -84,7 +85,7 @@ def _failures(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
         for a in attempts:
             if a.run_attempts > 1 and a.status == "pass":
                 runs.pop((a.test_id, a.job_id, a.env_id, a.report_digest), None)
-    return list(runs.values())
+    return runs
 
 
 def _judge(

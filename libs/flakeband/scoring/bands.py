@@ -62,7 +62,8 @@ def set_release_streak(card: Card, policy: Policy) -> None:
     if not hits:
         hits, runs = card.faults, len(card.runs)
     runs = max(runs, min(card.counted_runs, policy.score.window), 1)
-    card.release_streak = release_streak(hits / runs, policy.release)
+    # The runs are counted from one flake to another, so one of the two was certain to be there.
+    card.release_streak = release_streak((hits - 1) / runs, policy.release)
 
 
 def release(card: Card, at: int, rule: str) -> None:

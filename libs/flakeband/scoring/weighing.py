@@ -11,6 +11,7 @@ from flakeband.scoring.evidence import evidence_of, mark_evidence
 from flakeband.scoring.witnesses import Standard
 
 MAX_EXCUSES = 16
+SELDOM = 0.1
 # Evidence that an excuse carries along, so that it can show it after the card has forgotten it.
 EXCUSE_EVIDENCE = 4
 
@@ -31,7 +32,7 @@ def weigh(card: Card, policy: Policy) -> None:
     standard = standard_for(card, policy)
     evidence = witnesses.admitted(evidence, standard)
 
-    excuses = _excuses(card, evidence, before.excuses if card.held else [])
+    excuses = _excuses(card, evidence, before.excuses if _keeps_excuses(card) else [])
     if policy.quarantine_on != "evidence":
         excuses = _with_every_default_failure(card, excuses, faulty)
     card.weighing = weighing = Weighing(evidence, excuses[-MAX_EXCUSES:], causes=found)
@@ -46,7 +47,9 @@ def weigh(card: Card, policy: Policy) -> None:
 
 def standard_for(card: Card, policy: Policy) -> Standard:
     boards = {place.board for place in card.places} - {None}
-    return Standard(policy.evidence, card.counted_runs < policy.evidence.thin_runs, len(boards) > 1)
+    thin = card.counted_runs < policy.evidence.thin_runs
+    seldom = not thin and card.faults <= SELDOM * len(card.runs)
+    return Standard(policy.evidence, thin, len(boards) > 1, seldom)
 
 
 def horizon(card: Card, counted: list[Run], policy: Policy) -> int:
@@ -80,6 +83,11 @@ def _causes(
 
 def _is_the_clock(streak: list[Run], counted: list[Run]) -> bool:
     return all(causes.SYNC in run.outcomes for run in streak) and bool(causes.time_sync(counted))
+
+
+def _keeps_excuses(card: Card) -> bool:
+    """They outlast a release, so that a relapse need not prove each signature again."""
+    return card.held or card.release_streak is not None
 
 
 def _excuses(card: Card, evidence: list[Evidence], standing: list[Excuse]) -> list[Excuse]:

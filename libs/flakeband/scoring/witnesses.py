@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from flakeband.events import Evidence
+from flakeband.events.terms import DAY
 from flakeband.policy import EvidencePolicy
 
 
@@ -14,6 +15,8 @@ class Standard(NamedTuple):
     # The test has too few runs for blips to mean anything.
     thin: bool
     several_boards: bool
+    # It flakes so seldom that the default branch may well have been spared by chance.
+    seldom: bool
 
 
 def witness(item: Evidence) -> str:
@@ -58,13 +61,23 @@ def quarantines(evidence: Sequence[Evidence], standard: Standard) -> str:
     needed = policy.thin_witnesses if standard.thin else policy.witnesses
     # Each kind is enough alone at its own count, except echoes, of which two make a blip.
     weight = proofs / needed + (blips + echoes / 2) / policy.blips
-    if weight < 1 - 1e-9 or not any(item.default_branch for item in evidence):
+    if weight < 1 - 1e-9 or proofs + blips < min(needed, policy.blips):
+        return ""
+    if not any(item.default_branch for item in evidence) and not _spread(evidence, standard):
         return ""
     boards = {item.hardware_id for item in evidence if item.kind != "echo"}
     if standard.several_boards and len(boards) == 1 and None not in boards:
         return ""
     counts = (proofs, "independent proof", "s"), (blips, "blip", "s"), (echoes, "echo", "es")
     return ", ".join(f"{n} {noun}{plural * (n > 1)}" for n, noun, plural in counts if n)
+
+
+def _spread(evidence: Sequence[Evidence], standard: Standard) -> bool:
+    """Whether proofs from branches alone are too far apart to be one stack's own race."""
+    proofs = [item for item in evidence if item.kind == "proof"]
+    days = {item.at // DAY for item in proofs}
+    branches = {item.branch for item in proofs}
+    return standard.seldom and min(len(days), len(branches)) >= standard.policy.branch_witnesses
 
 
 def source(item: Evidence) -> str | None:

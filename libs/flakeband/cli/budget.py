@@ -1,0 +1,70 @@
+"""`flakeband budget`: how flaky each test may be."""
+
+import click
+import msgspec
+
+from flakeband.cli.options import echo_json, json_option, project_option, url_option
+from flakeband.errors import FlakebandError
+from flakeband.policy import BudgetPolicy
+from flakeband.scoring import budget as budgets
+
+
+class _Suite(msgspec.Struct):
+    suite_size: int
+    green: float
+    expected_green: float | None = None
+
+
+def _share(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        value = float(text.replace(",", ".").removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise click.BadParameter(f"{text!r} is not a share between 0 and 1, such as 0.9 or 90%")
+    return value
+
+
+@click.command()
+@click.option("--green", callback=_share, metavar="SHARE", help="The green-build target (0.9).")
+@click.option(
+    "--tests",
+    type=click.IntRange(1, 10**9),
+    help="The suite's size. Without it, the server is asked for the project's.",
+)
+@url_option
+@project_option
+@json_option
+def budget(
+    green: float | None, tests: int | None, url: str, project: str | None, as_json: bool
+) -> None:
+    """The flake rate that each test may have if the suite is to stay green."""
+    suite = _Suite(tests, BudgetPolicy().green) if tests else _ask_server(url, project)
+    green = green or suite.green
+    derivation = budgets.derivation(green, suite.suite_size)
+    if as_json:
+        echo_json(
+            {
+                "budget": budgets.budget(green, suite.suite_size),
+                "green": green,
+                "tests": suite.suite_size,
+                "derivation": derivation,
+                "expected_green": suite.expected_green,
+            }
+        )
+        return
+    click.echo(f"Budget: {derivation}.")
+    if suite.expected_green is not None:
+        click.echo(f"At today's flake rates, {suite.expected_green:.1%} of builds have no flake.")
+
+
+def _ask_server(url: str, project: str | None) -> _Suite:
+    from flakeband.cli.remote import Remote
+
+    remote = Remote(url, project)
+    suite = remote.get(_Suite, "summary")
+    if not suite.suite_size:
+        raise FlakebandError(f"project {remote.project} has no runs yet; give --tests")
+    return suite
