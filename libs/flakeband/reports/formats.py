@@ -1,0 +1,27 @@
+"""The table of report formats. A new format is a module with these two functions, and a line."""
+
+from pathlib import Path
+from typing import Protocol
+
+from flakeband.reports import allure, ctrf, gojson, junit, mochawesome, pytestjson, trx
+from flakeband.reports.model import Report
+
+
+class Format(Protocol):
+    def recognises(self, head: str) -> bool:
+        """Whether a file that begins with `head` is of this format."""
+
+    def read(self, paths: list[Path]) -> Report:
+        """One report. It has several files only where `finding` groups them."""
+
+
+# The first that recognises a file reads it.
+FORMATS: dict[str, Format] = {
+    "junit": junit,
+    "trx": trx,
+    "go-json": gojson,
+    "mochawesome": mochawesome,
+    "ctrf": ctrf,
+    "pytest-json": pytestjson,
+    "allure": allure,
+}

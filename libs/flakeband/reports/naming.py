@@ -1,0 +1,113 @@
+"""A test's id: the same in every run and on every machine, and shared with no other test."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+
+from flakeband.reports.limits import MAX_ID
+from flakeband.reports.model import Case, Report
+
+# Java's `Foo@6e576b5a` and `$$Lambda/0x00007f…`, and Python's `<Foo object at 0x7f…>`.
+_ADDRESS = re.compile(
+    r"(?<=[\w;\]$]@)(?=[a-f]*\d|[a-f]{7})[0-9a-f]{5,8}\b(?![.-]\w)"
+    r"|(?<= at )0x[0-9a-fA-F]{6,16}\b|(?<=\$\$Lambda)(?:\$\d+)?/(?:0x)?[0-9a-f]+"
+)
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+
+
+def pytest_id(nodeid: str) -> str:
+    """The id that pytest's own JUnit file gives this test."""
+    path, bracket, parameters = nodeid.partition("[")
+    file, *names = path.split("::")
+    *group, name = file.removesuffix(".py").replace("/", "."), *names
+    return f"{'.'.join(group)}{'::' if group else ''}{name}{bracket}{parameters}"
+
+
+def stable_id(name: str) -> str:
+    """The name without addresses, which differ in each run, and fit to print."""
+    if "@" in name or "0x" in name or "$$" in name:
+        name = _ADDRESS.sub("…", name)
+    return name if 0 < len(name) <= MAX_ID and name.isprintable() else _printable(name)
+
+
+def settle_ids(report: Report, root: Path) -> None:
+    """Add files to the ids, mask what varies by run, and keep tests of one name apart."""
+
+    @lru_cache(maxsize=4096)
+    def place(file: str, group: str | None) -> tuple[str, str]:
+        file = relative_path(file, root)
+        # pytest names its file only in some formats, and the id must not depend on which.
+        return file, "" if report.runner == "pytest" or _implied(file, group) else f"{file}::"
+
+    for case in report.cases:
+        prefix = ""
+        if case.file:
+            case.file, prefix = place(case.file, case.group)
+        case.test_id = stable_id(prefix + case.test_id)
+    _keep_apart(report.cases)
+
+
+def relative_path(file: str, root: Path) -> str:
+    """A path from the repository's root, even if it was written in another checkout."""
+    file = file.replace("\\", "/").removeprefix("./")
+    if not _ABSOLUTE.match(file) or len(file) > MAX_ID:
+        return file
+    inside = file.removeprefix(root.as_posix().rstrip("/") + "/")
+    if inside != file and root.parent != root:
+        return inside
+    parts = file.split("/")
+    tails = ("/".join(parts[start:]) for start in range(1, len(parts)))
+    return next((tail for tail in tails if is_file(root / tail)), file)
+
+
+def is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except (OSError, ValueError):  # a name from a report can be too long, or out of bounds
+        return False
+
+
+def _implied(file: str, group: str | None) -> bool:
+    if not group:
+        return False
+    module = file.rpartition(".")[0].replace("/", ".")
+    if _ABSOLUTE.match(file):
+        return module.rpartition(".")[2] in re.split(r"\W", group)
+    group = group.replace("\\", "/")
+    return group.startswith(file) or f"{group}.".startswith(f"{module}.")
+
+
+def _printable(name: str) -> str:
+    # The escapes are those of pytest's JUnit file.
+    kept = "".join(
+        " " if c.isspace() else c if c.isprintable() else f"#x{ord(c):02X}"
+        for c in name[: MAX_ID + 1]
+    )
+    if len(kept) > MAX_ID:
+        return f"{kept[: MAX_ID - 20]}… {sha256(name.encode(errors='replace')).hexdigest()[:12]}"
+    return kept.strip() or "(unnamed)"
+
+
+def _keep_apart(cases: list[Case]) -> None:
+    runs = Counter(case.test_id for case in cases if case.attempt == 1)
+    shared: dict[str, list[Case]] = {name: [] for name, count in runs.items() if count > 1}
+    for case in cases if shared else ():
+        if case.test_id in shared:
+            shared[case.test_id].append(case)
+    for name, same in shared.items():
+        places = [(case.properties or {}).get("env_id") for case in same if case.attempt == 1]
+        if len(set(places)) == len(places):
+            continue  # one test, run once in each of several environments
+        files, scopes = {case.file for case in same}, {case.scope for case in same}
+        taken: Counter[str] = Counter()
+        for case in same:
+            if case.attempt == 1:
+                mark = case.file if len(files) > 1 else case.scope if len(scopes) > 1 else None
+                base = _printable(f"{name} ({mark})") if mark else name
+                taken[base] += 1
+                test_id = base if taken[base] == 1 else f"{base} #{taken[base]}"
+                while test_id != name and test_id in runs:
+                    test_id += "'"
+            case.test_id = test_id

@@ -1,0 +1,97 @@
+"""Decide whether a job may merge: the rules judge its failures, and this judges the rest."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from flakeband.errors import FlakebandError
+from flakeband.events import Attempt, Job, Result
+from flakeband.events.terms import project_name
+from flakeband.quarantine.gate import Change, Decision, decide
+from flakeband.scoring.stamping import stamp_job
+from flakeband.sidecar.intake import Inputs, Intake
+from flakeband.sidecar.link import Link, Listing
+from flakeband.sidecar.runners import Runner, doubts_about
+
+_CHANGED_FILES_KEPT = 2_000
+
+
+class Outcome(Struct, kw_only=True):
+    project: str
+    exit_code: int = 0
+    blocking: list[Decision] = []
+    excused: list[Decision] = []
+    # Why the job is not green, whatever its failures are.
+    obstacles: list[str] = []
+    warnings: list[str] = []
+    mode: str = "quarantine"
+    list_source: str = "none"
+    jobs: list[tuple[list[Attempt], Job]] = []
+
+
+def judge(
+    inputs: Inputs,
+    runner: Runner,
+    intake: Intake,
+    link: Link,
+    *,
+    salt: str | None = None,
+) -> Outcome:
+    """All the reports are judged as one job."""
+    errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
+    for path in inputs.histories:
+        try:
+            lines = groupby(intake.history(path), lambda result: (result.project, result.job_id))
+            jobs += [list(results) for _, results in lines]
+        except FlakebandError as error:
+            errors.append(str(error))
+
+    outcome = Outcome(project=intake.context.project, warnings=list(inputs.notes))
+    listings: dict[str, Listing] = {}
+    for results in filter(None, jobs):
+        project = outcome.project = project_name(results[0].project or outcome.project)
+        if project not in listings:
+            listings[project] = link.listing(project)
+        _judge_job(results, listings[project], intake, outcome)
+
+    faults = [fault for report in inputs.reports for fault in report.faults]
+    outcome.obstacles = [*errors, *faults]
+    if outcome.excused and not outcome.blocking:
+        outcome.obstacles += doubts_about(runner, inputs.reports, intake.context.checkout.folder)
+    elif runner.exit_code and not outcome.blocking and not outcome.obstacles:
+        outcome.obstacles.append(f"the runner exited {runner.exit_code}, but no test failed")
+    outcome.obstacles = [intake.redact(text) for text in dict.fromkeys(outcome.obstacles)]
+    outcome.warnings = list(dict.fromkeys(outcome.warnings))
+    if outcome.blocking or outcome.obstacles:
+        outcome.exit_code = runner.exit_code or (FlakebandError.exit_code if errors else 1)
+    for _, job in outcome.jobs:
+        job.runner_exit, job.blocked = runner.exit_code, outcome.exit_code != 0
+    return outcome
+
+
+def _judge_job(
+    results: Sequence[Result], listing: Listing, intake: Intake, outcome: Outcome
+) -> None:
+    attempts, job = stamp_job(results, listing.content)
+    changed = intake.context.changed_files(listing.content.policy.default_branch)
+    owners = {owner for file in changed or () for owner in intake.ownership.owners(file)}
+    ruling = decide(attempts, listing.content, Change(frozenset(changed or ()), frozenset(owners)))
+
+    excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
+    excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}
+    for failure in job.failures:
+        failure.excused = (failure.test_id, failure.env_id) in excused
+    job.changed_files = (changed or [])[:_CHANGED_FILES_KEPT]
+
+    outcome.jobs.append((attempts, job))
+    outcome.blocking += ruling.blocking
+    outcome.excused += ruling.excused
+    outcome.mode, outcome.list_source = listing.content.policy.mode, listing.source
+    if listing.problem:
+        outcome.warnings.append(listing.problem)
+    if changed is None and ruling.excused and not job.default_branch:
+        outcome.warnings.append(
+            "git cannot tell what this change touches, so an edited test may be excused; "
+            "fetch the target branch, or name it with --base"
+        )

@@ -1,0 +1,101 @@
+"""From files to results that are ready to leave the machine: placed, owned and redacted."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from flakeband.errors import FlakebandError
+from flakeband.events import Result
+from flakeband.reports.finding import HISTORY, Found
+from flakeband.reports.history import read_history
+from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, clip
+from flakeband.reports.model import Report
+from flakeband.reports.reading import job_id_of, read_report, results_of
+from flakeband.sidecar.context import Context
+from flakeband.sidecar.ownership import Ownership
+from flakeband.sidecar.redaction import redactor
+
+
+class Inputs(Struct):
+    reports: list[Report] = []
+    # Histories can be huge, so they are streamed when their turn comes.
+    histories: list[Path] = []
+    errors: list[str] = []
+    notes: list[str] = []
+
+
+class Intake:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.ownership = Ownership(context.checkout)
+        self.redact = redactor(os.environ)
+        self.prefix = f"{context.settings.suite}::" if context.settings.suite else ""
+
+    def read(self, found: Found) -> Inputs:
+        """A bad file is named among the errors, and the others are read all the same."""
+        inputs = Inputs(errors=list(found.errors))
+        if others := found.passed_over:
+            more = f" and {len(others) - 1} more" if others[1:] else ""
+            inputs.notes.append(f"passed over what is not a test report: {others[0]}{more}")
+        reports: dict[str, Report] = {}
+        for source in found.sources:
+            if source.format == HISTORY:
+                inputs.histories += source.paths
+                continue
+            try:
+                report = read_report(source, self.context.checkout.root)
+            except FlakebandError as error:
+                inputs.errors.append(str(error))
+            else:
+                reports.setdefault(report.digest, report)
+                inputs.notes += [f"{report.paths[0]}: {note}" for note in report.notes]
+        inputs.reports = sorted(reports.values(), key=lambda r: (r.started_at, r.digest))
+        return inputs
+
+    def jobs(self, reports: Sequence[Report]) -> Iterator[list[Result]]:
+        """Where nothing names the job, each report is one.
+
+        So a folder can be published again after it has grown, and only the new reports count.
+        """
+        named = "job_id" in self.context.fields
+        for job in [reports] if named else [[report] for report in reports]:
+            if results := self.job(job):
+                yield results
+
+    def job(self, reports: Sequence[Report], salt: str | None = None) -> list[Result]:
+        """These reports as one job. `salt` tells apart runs whose reports are equal."""
+        settings = self.context.settings
+        for report in reports:
+            self.ownership.locate(report)
+        unnamed = job_id_of(reports, settings.commit, settings.branch, settings.run_id, salt)
+        results = results_of(reports, **{"job_id": unnamed} | self.context.fields)
+        for result in results:
+            if result.test_file and (owners := self.ownership.owners(result.test_file)):
+                result.test_owner = owners[0]
+        return list(self._outgoing(results))
+
+    def history(self, path: Path) -> Iterator[Result]:
+        """History lines tell their own context. Flags only fill what they leave out."""
+        given, project = self.context.given, self.context.settings.project
+        for result in self._outgoing(read_history(path)):
+            if project or not result.project:
+                result.project = self.context.project
+            for field in given:
+                if getattr(result, field) is None:
+                    setattr(result, field, given[field])
+            yield result
+
+    def _outgoing(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            if self.prefix:
+                result.test_id = self.prefix + result.test_id
+            if result.error_message:
+                result.error_message = self._safe(result.error_message, MAX_MESSAGE)
+            if result.stack_trace:
+                result.stack_trace = self._safe(result.stack_trace, MAX_STACK)
+            yield result
+
+    def _safe(self, text: str, limit: int) -> str:
+        return self.redact(text if len(text) <= limit else clip(text, limit) or "")

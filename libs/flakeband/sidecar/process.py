@@ -1,0 +1,90 @@
+"""Run the user's test command, and know which reports it wrote."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+from flakeband.reports.finding import matching_files
+
+_PASSED_ON = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+    if hasattr(signal, name)
+]
+Stamp = tuple[int, int, int]
+
+
+def file_stamps(patterns: Sequence[str | Path]) -> dict[Path, Stamp]:
+    """A file whose stamp is the same later has not been written since, whatever the clock says."""
+    stamps = {}
+    for pattern in patterns:
+        for file in matching_files(pattern):
+            with suppress(OSError):
+                status = file.stat()
+                stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return stamps
+
+
+def run_command(
+    command: Sequence[str], variables: Mapping[str, str], *, keep_stdout: bool = False
+) -> tuple[int, int | None]:
+    """The exit code as a shell gives it, and the signal that told us to stop, if one did.
+
+    With `keep_stdout`, the command's output goes to standard error.
+    """
+    # At a terminal the command stays in our group, to read from it and get Ctrl-C by itself.
+    # Elsewhere it gets a group of its own, so that a signal also reaches what a wrapper started.
+    own_group = os.name == "posix" and not _in_foreground()
+    received: list[int] = []
+    child: subprocess.Popen[bytes] | None = None
+
+    def pass_on(number: int, _frame: FrameType | None = None) -> None:
+        received.append(number)
+        with suppress(ProcessLookupError, PermissionError):
+            if child and own_group:
+                os.killpg(child.pid, number)
+            elif child and number != signal.SIGINT:
+                child.send_signal(number)
+
+    earlier = {
+        number: signal.signal(number, pass_on)
+        for number in _PASSED_ON
+        if number != getattr(signal, "SIGHUP", None) or signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        child = subprocess.Popen(
+            command,
+            env={**os.environ, **variables},
+            stdout=2 if keep_stdout else None,
+            process_group=0 if own_group else None,
+            preexec_fn=_die_with_parent() if sys.platform == "linux" else None,
+        )
+        if received:
+            pass_on(received[0])
+        code = child.wait()
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    stops = [number for number in received if "USR" not in signal.Signals(number).name]
+    return 128 - code if code < 0 else code, next(iter(stops), None)
+
+
+def _in_foreground() -> bool:
+    try:
+        with Path("/dev/tty").open("rb") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _die_with_parent() -> Callable[[], object]:
+    """SIGKILL cannot be passed on, so Linux is asked to end the command when we are gone."""
+    import ctypes
+
+    prctl, set_parent_death_signal = ctypes.CDLL(None).prctl, 1
+    return lambda: prctl(set_parent_death_signal, signal.SIGKILL)

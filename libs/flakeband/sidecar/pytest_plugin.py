@@ -1,0 +1,31 @@
+"""The pytest plugin's switch. While it is off, nothing more of flakeband is even imported."""
+
+import os
+
+import pytest
+
+# Set by `flakeband run`, which then publishes and gates, and only wants to hear how pytest ended.
+WITNESS = "FLAKEBAND_WITNESS"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("flakeband")
+    group.addoption(
+        "--flakeband", action="store_true", help="publish every attempt, and apply the gate"
+    )
+    group.addoption("--flakeband-url", metavar="URL", help="the server (FLAKEBAND_URL)")
+    group.addoption("--flakeband-project", metavar="NAME", help="the project (FLAKEBAND_PROJECT)")
+    group.addoption(
+        "--flakeband-nightly",
+        action="store_true",
+        help="run red tests too, as a scheduled pipeline does (FLAKEBAND_NIGHTLY)",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # Taken out, so that a pytest which a test starts does not speak for this one.
+    witness = os.environ.pop(WITNESS, None)
+    if witness or config.getoption("flakeband"):
+        from flakeband.sidecar.pytest_session import switch_on
+
+        switch_on(config, witness)

@@ -1,0 +1,131 @@
+"""The pytest plugin once it is switched on: fetch the list, record, publish and gate."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from flakeband.errors import FlakebandError
+from flakeband.events import QuarantineEntry
+from flakeband.reports.model import MalformedError
+from flakeband.reports.reading import tidy
+from flakeband.sidecar import account
+from flakeband.sidecar.context import Context
+from flakeband.sidecar.gating import judge
+from flakeband.sidecar.intake import Inputs, Intake
+from flakeband.sidecar.link import Link
+from flakeband.sidecar.parcels import pack
+from flakeband.sidecar.pytest_recorder import Recorder
+from flakeband.sidecar.pytest_selection import Selection
+from flakeband.sidecar.runners import Runner
+from flakeband.sidecar.settings import Settings
+from flakeband.sidecar.witness import testify
+
+
+def switch_on(config: pytest.Config, witness: str | None) -> None:
+    if worker := getattr(config, "workerinput", None):
+        _select(config, *worker.get("flakeband", ([], [])))
+        return
+    recorder = Recorder()
+    config.pluginmanager.register(recorder)
+    if witness:
+        config.pluginmanager.register(_Witness(Path(witness), recorder))
+    if config.getoption("flakeband"):
+        try:
+            session = _Session(config, None if witness else recorder)
+        except FlakebandError as error:
+            raise pytest.UsageError(f"flakeband: {error}") from error
+        config.pluginmanager.register(session)
+        _select(config, session.dropped, session.retried)
+
+
+def _select(config: pytest.Config, dropped: list[str], retried: list[str]) -> None:
+    if dropped or retried:
+        config.pluginmanager.register(Selection(dropped, retried))
+
+
+class _Witness:
+    def __init__(self, path: Path, recorder: Recorder) -> None:
+        self._path, self._recorder = path, recorder
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        report = self._recorder.report(session)
+        for case in report.cases:
+            case.properties = None
+        tidy(report, session.config.rootpath)
+        with suppress(OSError):  # in a container; `run` then judges by the command alone
+            testify(self._path, report)
+
+
+class _Session:
+    def __init__(self, config: pytest.Config, recorder: Recorder | None) -> None:
+        """With no recorder it only selects, and leaves the rest to `flakeband run`."""
+        url, project = config.getoption("flakeband_url"), config.getoption("flakeband_project")
+        self._settings = Settings.of(url=url, project=project)
+        self._intake = Intake(Context(self._settings))
+        self._link = Link(self._settings)
+        self._recorder = recorder
+        self._lines: list[str] = []
+
+        context = self._intake.context
+        context.look_now()
+        listing = self._link.listing(context.project).content
+        policy, prefix = listing.policy, self._intake.prefix
+        asked = os.environ.get("FLAKEBAND_NIGHTLY", "").lower() in ("1", "true", "yes")
+        nightly = asked or config.getoption("flakeband_nightly") or context.ci.nightly
+        ours = [entry for entry in listing.entries if entry.test_id.startswith(prefix)]
+        self.dropped, self.retried = [], []
+        if policy.mode == "block" and not nightly:
+            changed = set(context.changed_files(policy.default_branch) or ())
+            self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, changed)]
+        if policy.mode != "observe":
+            self.retried = [
+                entry.test_id.removeprefix(prefix)
+                for entry in ours
+                if entry.band == "yellow" and policy.for_test(entry.test_id).retryable
+            ]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["flakeband"] = self.dropped, self.retried
+
+    def pytest_report_header(self) -> str:
+        return account.inert(
+            f"flakeband: project {self._intake.context.project} at {self._link.address}; "
+            f"{len(self.dropped)} red tests left out, {len(self.retried)} may be retried"
+        )
+
+    # Last, so that it sees what other plugins have made of the exit status.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._recorder is None or not (report := self._recorder.report(session)).cases:
+            return
+        inputs = Inputs([report])
+        try:
+            tidy(report, self._intake.context.checkout.root)
+        except MalformedError as error:
+            inputs = Inputs(errors=[str(error)])
+        runner = Runner(exit_code=int(session.exitstatus), witnessed=[])
+        self._link.retry()
+        outcome = judge(inputs, runner, self._intake, self._link)
+        receipt = self._link.deliver(pack(outcome.jobs))
+        session.exitstatus = outcome.exit_code
+        url = self._settings.page_url
+        account.write_summary(outcome, url, os.environ.get("FLAKEBAND_SUMMARY"))
+        self._lines = [
+            *account.account_lines(outcome, url),
+            *account.problem_lines(outcome.warnings, receipt),
+            *account.receipt_lines(receipt, outcome, url),
+        ]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for line in self._lines:
+            terminalreporter.write_line(line)
+
+
+def _dropped(entry: QuarantineEntry, changed: set[str]) -> bool:
+    """A red test still runs when it is on probation, really broken, or being edited."""
+    fixed = entry.verdict is not None and entry.verdict.verdict == "fixed"
+    return entry.band == "red" and not (fixed or entry.causes or entry.test_file in changed)
