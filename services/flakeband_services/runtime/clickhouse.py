@@ -22,6 +22,8 @@ CONNECTIONS = 4
 SETTINGS = {
     # A write that has returned must be on disk, since the log then moves past its events.
     "async_insert": 0,
+    # Batches are small, and the cores are better spent on scoring.
+    "input_format_parallel_parsing": 0,
     "input_format_skip_unknown_fields": 1,
     "output_format_json_quote_64bit_integers": 0,
     # So that `max(at) AS at` does not change what `at` means in the rest of the query.
@@ -39,6 +41,10 @@ class Warehouse:
     def __init__(self, url: str) -> None:
         self._target: dict[str, Any]
         if url.startswith(EMBEDDED):
+            if "?" in url:
+                raise FlakebandError(
+                    "chDB cannot keep history under a path with `?`; choose another"
+                )
             # A path is not a URL: it may hold `#`, `%` or spaces.
             self._target = {"interface": "chdb", "path": url.removeprefix(EMBEDDED)}
             self.database = DEFAULT_DATABASE

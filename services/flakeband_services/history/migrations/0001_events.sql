@@ -4,13 +4,14 @@
 -- Instants are milliseconds since 1970, as in the events; `time` is the same as a DateTime64.
 -- `body` is the whole event as JSON, and the columns beside it are what queries filter on.
 
+-- No LowCardinality here: it doubles the time of parsing a row.
 CREATE TABLE IF NOT EXISTS attempts
 (
-    project LowCardinality(String),
+    project String,
     test_id String,
-    attempt_id String,
+    attempt_id String CODEC(LZ4),
     job_id String,
-    status LowCardinality(String),
+    status String,
     started_at Int64,
     attempt UInt32 DEFAULT 1,
     run_id Nullable(String),
@@ -19,13 +20,13 @@ CREATE TABLE IF NOT EXISTS attempts
     commit_sha Nullable(String),
     default_branch Bool DEFAULT true,
     change_id Nullable(String),
-    env_id LowCardinality(String) DEFAULT 'default',
-    env_tier LowCardinality(Nullable(String)),
-    hardware_id LowCardinality(Nullable(String)),
-    model_version LowCardinality(Nullable(String)),
-    data_version LowCardinality(Nullable(String)),
+    env_id String DEFAULT 'default',
+    env_tier Nullable(String),
+    hardware_id Nullable(String),
+    model_version Nullable(String),
+    data_version Nullable(String),
     clock_offset_ms Nullable(Float64),
-    fail_reason LowCardinality(Nullable(String)),
+    fail_reason Nullable(String),
     error_message Nullable(String) CODEC(ZSTD(1)),
     stack_trace Nullable(String) CODEC(ZSTD(1)),
     test_file Nullable(String),
