@@ -1,6 +1,5 @@
 """A toy service that shows any lost, repeated or reordered event, and a runtime around it."""
 
-import time
 import zlib
 from contextlib import closing
 
@@ -15,14 +14,7 @@ from flakeband_services.runtime.cluster.shell import KafkaRuntime
 from flakeband_services.runtime.contract import Processor, Service, Sink, View
 from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return found
+from tools.servers import wait_for
 
 
 def wipe(address):

@@ -7,7 +7,8 @@ import pytest
 from flakeband.errors import FlakebandError
 from flakeband.events import Attempt, DeadLetter, Finding, Job, PolicyVersion
 from flakeband.events.codec import decode
-from tests.runtime.rig import TALLY, attempt, expected_findings, finding, wait_for
+from tests.runtime.rig import TALLY, attempt, expected_findings, finding
+from tools.servers import wait_for
 
 
 def test_each_event_counts_once_and_in_order_across_a_restart(rig):
