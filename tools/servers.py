@@ -105,14 +105,18 @@ class Server:
     def consumed(self, **labels: str) -> float:
         return self.metric("flakeband_consumed_events_total", **labels)
 
-    def settle(self, project: str, seconds: float = 180) -> dict[str, Any]:
+    def settle(self, project: str, seconds: float = 120) -> dict[str, Any]:
         """The project's summary, once nothing is pending."""
 
         def at_rest() -> dict[str, Any] | None:
             summary = self.get(project_path(project, "summary"))
             return None if summary["pending"] else summary
 
-        return wait_for(at_rest, seconds, pause=0.2)
+        try:
+            return wait_for(at_rest, seconds, pause=0.2)
+        except TimeoutError as error:
+            error.add_note("".join(self.log[-4:]))
+            raise
 
     def usage(self) -> tuple[float, float]:
         """CPU seconds so far, and resident megabytes now (Linux)."""
