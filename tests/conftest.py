@@ -24,7 +24,24 @@ def shared():
     return SHARED
 
 
+# Ours, and those of each CI system that the sidecar detects.
+_OUTSIDE = (
+    "FLAKEBAND_", "GITHUB_", "RUNNER_", "GITLAB_", "CI_", "BUILDKITE", "CIRCLE", "TF_BUILD",
+    "BUILD_", "SYSTEM_", "JENKINS_", "JEST_JUNIT_",
+)  # fmt: skip
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings(tmp_path_factory):
+    """For the whole session, so that fixtures of any scope are covered too."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
+            patch.delenv(name)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
-def _no_outside_settings(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("FLAKEBAND_")]:
-        monkeypatch.delenv(name)
+def _own_state_folder(monkeypatch, tmp_path_factory, request):
+    name = f"state-{abs(hash(request.node.nodeid))}"
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / name))

@@ -1,5 +1,7 @@
 """The pytest plugin's switch. While it is off, nothing more of flakeband is even imported."""
 
+from __future__ import annotations  # pytest 6 loads this too, and lacks the types
+
 import os
 
 import pytest
