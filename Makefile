@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo test test-kafka test-tools lint format bench kafka schemas
+.PHONY: help install demo test test-kafka test-tools lint format bench chaos kafka schemas
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -39,6 +39,9 @@ format: install ## Format the code
 
 bench: install ## Measure speed and memory against baselines; BENCH="replay" picks some
 	$(BIN)/python -m benchmarks $(BENCH)
+
+chaos: install ## Kill and starve running servers under load, and compare them with replay
+	$(BIN)/python -m tools.chaos $(CHAOS_ARGS)
 
 kafka: install ## Start a real Kafka broker on loopback (needs Java 17, Maven)
 	$(BIN)/python -m tools.kafka_broker
