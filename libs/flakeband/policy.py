@@ -144,7 +144,8 @@ class Policy(Struct, frozen=True):
         for rule in self.tests:
             if fits(test_id, rule.match):
                 settings |= {k: v for k, v in msgspec.structs.asdict(rule).items() if v is not None}
-        return TestRule(**settings | {"match": test_id})
+        settings["match"] = test_id
+        return TestRule(**settings)
 
     def bench_owner(self, hardware_id: str | None) -> str | None:
         owners = [b.owner for b in self.benches if hardware_id and fits(hardware_id, b.match)]

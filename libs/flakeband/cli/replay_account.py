@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from flakeband.backtest.account import Account
+from flakeband.backtest.account import Account, Suspect
 from flakeband.cli.paint import plain
 from flakeband.policy import Policy
 
@@ -50,6 +50,9 @@ def print_accounts(trials: Sequence[tuple[str, Policy, Account]], limit: int) ->
 def _print_details(console: Console, account: Account, limit: int) -> None:
     held = sorted(account.held.values(), key=lambda test: -test.excused)
     broken = sorted(account.not_flaky.values(), key=lambda test: -test.failures)
+    suspects: dict[tuple[str, str], list[Suspect]] = {}
+    for suspect in account.suspects:
+        suspects.setdefault((suspect.test_id, suspect.why), []).append(suspect)
     sections = [
         (
             "Would have been quarantined",
@@ -58,8 +61,8 @@ def _print_details(console: Console, account: Account, limit: int) -> None:
         ),
         (
             "Excused failures that later look real",
-            ["Test", "Job", "Day", "Why"],
-            [[s.test_id, s.job_id, _day(s.at), s.why] for s in reversed(account.suspects)],
+            ["Test", "Excused", "From", "Why"],
+            [[test, str(len(s)), _day(s[0].at), why] for (test, why), s in suspects.items()],
         ),
         (
             "Broken or in drift, and so never excused",

@@ -23,8 +23,9 @@ DEFAULT_PROJECT = "default"
 DEFAULT_ENV = "default"
 UNKNOWN_SIGNATURE = "unknown"
 ANY_SIGNATURE = "any"
-# Stands for the default branch in a list of branches, whatever its name.
+# In a list of branches these stand for the default branch, whatever its name, and for them all.
 DEFAULT_BRANCH = ""
+EVERY_BRANCH = "*"
 
 
 def project_name(text: str) -> str:

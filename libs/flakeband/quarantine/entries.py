@@ -13,7 +13,7 @@ STATE_VERSION = 1
 ACTOR = "flakeband"
 
 
-class Listing(Struct, array_like=True, omit_defaults=True):
+class Listing(Struct, array_like=True):
     """The state for one test. Most tests are never listed, and keep only the number."""
 
     card_sequence: int = -1

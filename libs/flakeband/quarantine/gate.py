@@ -6,7 +6,13 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flakeband.events import Attempt, Evidence, Excuse, QuarantineEntry, QuarantineList
-from flakeband.events.terms import ANY_SIGNATURE, DEFAULT_BRANCH, DEFAULT_ENV, UNKNOWN_SIGNATURE
+from flakeband.events.terms import (
+    ANY_SIGNATURE,
+    DEFAULT_BRANCH,
+    DEFAULT_ENV,
+    EVERY_BRANCH,
+    UNKNOWN_SIGNATURE,
+)
 from flakeband.policy import Policy, fits
 
 
@@ -128,6 +134,9 @@ def _use(excuse: Excuse, attempt: Attempt) -> _Finding:
     if branch in excuse.rests_on or attempt.commit_sha in excuse.rests_on:
         why = "quarantined, but only on evidence from this very branch or commit"
         return _Finding(False, "own_evidence", why, excuse.evidence)
+    if EVERY_BRANCH in excuse.worn_out_on:
+        why = "quarantined, but it now fails this way on every branch, too often for noise"
+        return _Finding(False, "repeated", why)
     if branch in excuse.worn_out_on:
         why = "quarantined, but this branch has failed this way too often for noise"
         return _Finding(False, "repeated", why)

@@ -38,7 +38,8 @@ def fresh_evidence(card: Card) -> list[Evidence]:
 def decide_hold(card: Card, at: int, policy: Policy) -> None:
     """Hold or release the test by the rules."""
     if card.held:
-        if card.clean_streak >= (card.release_streak or 0):
+        # A failure that has just come in is not yet known for noise, so the next pass decides.
+        if card.clean_streak >= (card.release_streak or 0) and not card.runs[-1].fault:
             release(card, at, "clean_streak")
         elif policy.tests and policy.for_test(card.test_id).never_quarantine:
             release(card, at, "never_quarantine")

@@ -3,7 +3,7 @@
 It is stored as arrays, so a new field goes last and has a default.
 """
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
@@ -58,13 +58,26 @@ class Fault(Struct, array_like=True):
     noise: bool = False
 
 
-class Run(Struct, array_like=True, omit_defaults=True, gc=False):
+class _Run(Struct, array_like=True, gc=False):
     at: int
     # Hashes. Where there is no commit the job stands in; the default branch is 0.
     commit: int
     branch: int
     # An index into the card's places.
     place: int
+
+
+class PlainRun(_Run, tag=0):
+    """A pass at the first attempt. Nearly every run is one, so it stores nothing more."""
+
+    outcomes: ClassVar[str] = PASS
+    fault: ClassVar[None] = None
+    excluded: ClassVar[None] = None
+    attempts: ClassVar[int] = 1
+    last_attempt: ClassVar[int] = 1
+
+
+class FullRun(_Run, tag=1):
     # A letter for each attempt: PASS, or that of its reason.
     outcomes: str = PASS
     fault: Fault | None = None
@@ -74,10 +87,13 @@ class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     last_attempt: int = 1
 
 
+Run = PlainRun | FullRun
+
+
 class OpenRun(Struct, array_like=True):
     """A run whose attempts have not all arrived."""
 
-    run: Run
+    run: FullRun
     outcomes: dict[int, str]
 
 
@@ -111,7 +127,7 @@ class Weighing(Struct, array_like=True):
     unproven_commits: list[int] = []
 
 
-class Card(Struct, array_like=True, omit_defaults=True):
+class Card(Struct, array_like=True):
     project: str
     test_id: str
     sequence: int = 0

@@ -1,9 +1,11 @@
 """The limits of each excuse, worked out for the gate, which sees nothing but the list."""
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from flakeband.events import Evidence, Excuse
-from flakeband.events.terms import DEFAULT_BRANCH, UNKNOWN_SIGNATURE
+from flakeband.events.terms import DEFAULT_BRANCH, EVERY_BRANCH, UNKNOWN_SIGNATURE
 from flakeband.policy import Policy
 from flakeband.scoring import witnesses
 from flakeband.scoring.card import PASS, Card, Run, Weighing
@@ -22,13 +24,12 @@ def standing_excuses(card: Card, policy: Policy) -> list[Excuse]:
         return []
     counted = card.counted()
     pillars = _pillars_of_quarantine(card, weighing, policy)
-    worn_out = _worn_out(card, counted, weighing, policy)
     return [
         replace(
             excuse,
             why=_why(excuse),
             rests_on=sorted(pillars | _pillars_of_excuse(excuse.evidence)),
-            worn_out_on=sorted(worn_out.get(excuse.signature, ())),
+            worn_out_on=_worn_out_on(excuse.signature, counted, card, policy),
         )
         for excuse in weighing.excuses
     ]
@@ -66,29 +67,45 @@ def _pillars_of_quarantine(card: Card, weighing: Weighing, policy: Policy) -> se
     }
 
 
-def _worn_out(
-    card: Card, counted: list[Run], weighing: Weighing, policy: Policy
-) -> dict[str, set[str]]:
-    """For each signature, the branches on which one more such failure would be too many."""
-    chance = max(weighing.failure_chance, 1e-6)
+def _worn_out_on(signature: str, counted: list[Run], card: Card, policy: Policy) -> list[str]:
+    """The branches on which one more failure with this signature would be too many for noise."""
+    chance = _failure_chance(signature, counted, card)
+    worn = set()
+
+    def alike(run: Run) -> bool:
+        return (
+            run.fault is not None and PASS not in run.outcomes and signature in run.fault.signatures
+        )
+
     failing: dict[int, list[Run]] = {}
     for run in counted:
-        if run.branch in failing or (run.branch and PASS not in run.outcomes):
+        if run.branch in failing or (run.branch and run.fault and alike(run)):
             failing.setdefault(run.branch, []).append(run)
-    worn: dict[str, set[str]] = {}
     for runs in failing.values():
         recent = runs[-BRANCH_RUNS:]
-        faults = [run.fault for run in recent if run.fault and PASS not in run.outcomes]
-        for signature in {signature for fault in faults for signature in fault.signatures}:
-            times = 1 + sum(signature in fault.signatures for fault in faults)
-            # Two in a row happen on some branch every day, so they must be ten times as unlikely.
-            limit = policy.gate.repeat_chance / (10 if times == 2 else 1)
-            if binomial_tail(times, len(recent) + 1, chance) < limit:
-                worn.setdefault(signature, set()).add(faults[0].branch or "?")
-    for runs in by_environment(card, counted).values():
-        streak = failing_streak(runs)
+        times = 1 + sum(map(alike, recent))
+        # Two in a row happen on some branch every day, so they must be ten times as unlikely.
+        limit = policy.gate.repeat_chance / (10 if times == 2 else 1)
+        if runs[0].fault and times > 1 and binomial_tail(times, len(recent) + 1, chance) < limit:
+            worn.add(runs[0].fault.branch or EVERY_BRANCH)
+
+    def unlikely(streak: list[Run]) -> bool:
         times = len(streak) + 1
-        if times >= policy.broken.runs and chance**times < policy.broken.chance:
-            for signature in {s for run in streak if run.fault for s in run.fault.signatures}:
-                worn.setdefault(signature, set()).add(DEFAULT_BRANCH)
-    return worn
+        return times >= policy.broken.runs and chance**times < policy.broken.chance
+
+    for runs in by_environment(card, counted).values():
+        if unlikely(list(takewhile(alike, failing_streak(runs)))):
+            worn.add(DEFAULT_BRANCH)
+        # A regression fails every branch that has it, and so shows sooner among them all.
+        everywhere = list(takewhile(alike, reversed(runs)))
+        if len({run.branch for run in everywhere}) > 1 and unlikely(everywhere):
+            worn.add(EVERY_BRANCH)
+    return sorted(worn)
+
+
+def _failure_chance(signature: str, counted: list[Run], card: Card) -> float:
+    """That noise fails a whole run in this way. It leans high while there is little to go by."""
+    assert card.weighing is not None
+    noise = [run.fault for run in counted if run.fault and run.fault.noise]
+    share = (sum(signature in fault.signatures for fault in noise) + 3) / (len(noise) + 3)
+    return max(card.weighing.failure_chance * share, 1e-6)

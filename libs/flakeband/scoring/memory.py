@@ -16,8 +16,10 @@ from flakeband.scoring.card import (
     Card,
     Day,
     Fault,
+    FullRun,
     OpenRun,
     Place,
+    PlainRun,
     Run,
 )
 from flakeband.scoring.evidence import evidence_of
@@ -59,8 +61,8 @@ def take(card: Card, a: Attempt, kept_days: int) -> Run | None:
     runs, at = card.runs, a.started_at
     if a.received_at is not None and at > a.received_at + CLOCK_SLACK:
         at = a.received_at
-    if key in card.keys:
-        known = runs[card.keys.index(key) // KEY_BYTES]
+    known = runs[card.keys.index(key) // KEY_BYTES] if key in card.keys else None
+    if known:
         if a.attempt <= known.last_attempt and a.run_attempts <= known.attempts:
             return None
     elif len(runs) == REMEMBERED_RUNS and at <= runs[0].at and not _is_open(card, key):
@@ -68,20 +70,20 @@ def take(card: Card, a: Attempt, kept_days: int) -> Run | None:
     if card.fast_clocks and _source(place) in card.fast_clocks and at > runs[-1].at + CLOCK_LEAP:
         at = runs[-1].at + 1
 
-    run = Run(at, commit, line, 0, last_attempt=a.attempt)
-    if a.status == "fail" or a.run_attempts > 1 or a.board_flagged:
-        complete = _complete(card, key, run, a, branch)
-        if complete is None:
-            return None
-        run = complete
-    remember(card, key, run, place, kept_days)
+    run: Run | None
+    if a.status == "pass" and a.run_attempts == a.attempt == 1 and not a.board_flagged:
+        run = PlainRun(at, commit, line, 0)
+    else:
+        run = _complete(card, key, FullRun(at, commit, line, 0), a, branch)
+    if run is not None:
+        if known:
+            _absorb(card, key, run)
+        remember(card, key, run, place, kept_days)
     return run
 
 
 def remember(card: Card, key: bytes, run: Run, place: Place, kept_days: int) -> None:
     runs = card.runs
-    if key in card.keys:
-        _absorb(card, key, run)
     try:
         run.place = card.places.index(place)
     except ValueError:
@@ -100,7 +102,7 @@ def remember(card: Card, key: bytes, run: Run, place: Place, kept_days: int) -> 
 
 def discount_board(card: Card, board: str | None) -> bool:
     """A board is flagged some jobs after it went bad. Take back what only it held against us."""
-    faulty = [(run, run.fault) for run in card.counted() if run.fault]
+    faulty = [(run, run.fault) for run in card.counted() if isinstance(run, FullRun) and run.fault]
     here = [(run, fault) for run, fault in faulty if card.places[run.place].board == board]
     elsewhere = {s for r, f in faulty if card.places[r.place].board != board for s in f.signatures}
     its_own = [run for run, fault in here if elsewhere.isdisjoint(fault.signatures)]
@@ -115,7 +117,9 @@ def _is_open(card: Card, key: bytes) -> bool:
     return any(name.startswith(key.hex()) for name in card.open_runs)
 
 
-def _complete(card: Card, key: bytes, new: Run, a: Attempt, branch: str | None) -> Run | None:
+def _complete(
+    card: Card, key: bytes, new: FullRun, a: Attempt, branch: str | None
+) -> FullRun | None:
     name = f"{key.hex()}/{a.run_attempts}"
     opened = card.open_runs.setdefault(name, OpenRun(new, {}))
     run, outcomes = opened.run, opened.outcomes
@@ -137,7 +141,7 @@ def _complete(card: Card, key: bytes, new: Run, a: Attempt, branch: str | None) 
     return run
 
 
-def _note_failure(card: Card, run: Run, a: Attempt, branch: str | None) -> None:
+def _note_failure(card: Card, run: FullRun, a: Attempt, branch: str | None) -> None:
     if run.fault is None:
         run.fault = Fault({}, a.job_id, branch or a.branch, a.commit_sha, a.job_url, None)
     if a.fail_reason == "SYNC_ERR":
@@ -163,7 +167,7 @@ def _absorb(card: Card, key: bytes, run: Run) -> None:
     if old.excluded is None:
         card.counted_runs -= 1
         card.faults -= old.fault is not None
-    if run.last_attempt - run.attempts >= old.last_attempt:
+    if isinstance(run, FullRun) and run.last_attempt - run.attempts >= old.last_attempt:
         run.at, run.attempts = old.at, old.attempts + run.attempts
         run.outcomes = _abridged(old.outcomes + run.outcomes)
         run.fault, run.excluded = old.fault or run.fault, old.excluded or run.excluded

@@ -1,6 +1,7 @@
 """Weigh all that a card remembers: its evidence, its noise rate, and any other cause."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from flakeband.events import Cause, Evidence, Excuse
 from flakeband.events.terms import DAY
@@ -39,6 +40,8 @@ def weigh(card: Card, policy: Policy) -> None:
     weighing.enough = witnesses.quarantines(evidence, standard)
     weighing.unproven_commits = [r.commit for r in faulty if r.fault and r.fault.kind != "proof"]
     failing_now = {id(run) for streak in streaks.values() for run in streak}
+    for runs in environments.values():
+        failing_now.update(map(id, takewhile(lambda r: PASS not in r.outcomes, reversed(runs))))
     _mark_noise(faulty, {excuse.signature for excuse in excuses}, failing_now, standard)
     _count_noise(card, weighing, [r for r in counted if id(r) not in failing_now], since, policy)
     _recount_clean_streak(card, counted)
@@ -205,7 +208,7 @@ def _forget_unused(card: Card, weighing: Weighing) -> None:
         card.weighing = None
     if len(card.summaries) > card.faults or len(card.summaries) > MAX_EXCUSES:
         opened = [item.run for item in card.open_runs.values()]
-        used = {s for run in card.runs + opened if run.fault for s in run.fault.signatures}
+        used = {s for run in (*card.runs, *opened) if run.fault for s in run.fault.signatures}
         used.update(item.signature for item in weighing.evidence)
         used.update(excuse.signature for excuse in weighing.excuses)
         card.summaries = {s: text for s, text in card.summaries.items() if s in used}
