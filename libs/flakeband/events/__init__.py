@@ -22,6 +22,7 @@ from flakeband.events.lists import (
     QuarantineList,
     Suite,
 )
+from flakeband.events.triage import Cluster, Correction, Labelled, LabelModel, Route, Sighting
 
 Event = (
     Attempt
@@ -33,6 +34,9 @@ Event = (
     | PolicyVersion
     | Suite
     | Finding
+    | Cluster
+    | Correction
+    | LabelModel
     | DeadLetter
 )
 
@@ -43,7 +47,9 @@ __all__ = [
     "BoardHealth",
     "BoardLoad",
     "Cause",
+    "Cluster",
     "Command",
+    "Correction",
     "DeadLetter",
     "Event",
     "Evidence",
@@ -51,6 +57,8 @@ __all__ = [
     "Finding",
     "Job",
     "JobFailure",
+    "LabelModel",
+    "Labelled",
     "Order",
     "PolicyVersion",
     "PoolRate",
@@ -58,8 +66,10 @@ __all__ = [
     "QuarantineList",
     "Rate",
     "Result",
+    "Route",
     "ScoreParts",
     "Scorecard",
+    "Sighting",
     "SignatureCount",
     "Suite",
 ]

@@ -96,6 +96,9 @@ class JobFailure(Struct, kw_only=True, omit_defaults=True):
     hardware_id: str | None = None
     passed_on_retry: bool = False
     incident: bool = False
+    # The list had an excuse for this signature, and no reason to doubt it.
+    known_flake: bool = False
+    board_flagged: bool = False
     # What the gate said, where one ran.
     excused: bool = False
     # Shortened, and kept only on the first failure of each signature.
@@ -133,6 +136,8 @@ class Job(Struct, kw_only=True, omit_defaults=True):
     failed: Count = 0
     skipped: Count = 0
     failures: list[JobFailure] = []
+    # The CRC-32 of the id of each test that passed, four bytes each, little-endian.
+    passed_tests: bytes | None = None
     boards: list[BoardLoad] = []
     changed_files: list[str] = []
     runner_exit: int | None = None

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 from flakeband.events import (
     Attempt,
     BandTransition,
+    Cluster,
     Command,
+    Correction,
     DeadLetter,
     Event,
     Finding,
     Job,
+    LabelModel,
     PolicyVersion,
     QuarantineEntry,
     Scorecard,
@@ -28,13 +31,13 @@ class Topic(NamedTuple):
 
 TOPICS = {
     "attempts": Topic("project/test_id", (Attempt, Command)),
-    "jobs": Topic("project", (Job,)),
+    "jobs": Topic("project", (Job, Correction, LabelModel)),
     "scorecards": Topic("project/test_id", (Scorecard,), compacted=True),
     "band-transitions": Topic("project/test_id", (BandTransition,), lasting=True),
     "quarantine": Topic("project/test_id", (QuarantineEntry,), compacted=True),
     "policies": Topic("project/version", (PolicyVersion,), compacted=True),
     "suites": Topic("project", (Suite,), compacted=True),
-    "findings": Topic("project", (Finding,), lasting=True),
+    "findings": Topic("project", (Finding, Cluster), lasting=True),
     "dead-letters": Topic("source key", (DeadLetter,), lasting=True),
 }
 LASTING_DAYS = 365
@@ -51,6 +54,9 @@ TYPE_NUMBERS: dict[type[Event], int] = {
     Suite: 8000,
     Finding: 9000,
     DeadLetter: 10000,
+    Cluster: 11000,
+    Correction: 12000,
+    LabelModel: 13000,
 }
 
 _TOPIC_OF = {kind: name for name, topic in TOPICS.items() for kind in topic.types}

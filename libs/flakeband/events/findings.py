@@ -12,7 +12,7 @@ class Finding(Struct, kw_only=True):
 
     finding_id: str
     project: str
-    kind: Literal["incident", "board_flagged", "board_cleared", "overdue"]
+    kind: Literal["incident", "board_flagged", "board_cleared", "overdue", "new_cause"]
     at: Instant
     summary: str
     # Who should act.

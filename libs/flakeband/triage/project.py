@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from flakeband.events import BoardHealth, Event, Finding, Job, Suite
+from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
 from flakeband.policy import Policies, Policy
 from flakeband.scoring.signature import summary
 from flakeband.triage import boards
@@ -41,9 +41,11 @@ class Project(Struct, array_like=True):
     boards: dict[str, Board] = {}
 
 
-def step(project: Project | None, job: Job, policies: Policies) -> tuple[Project, Sequence[Event]]:
+def step(
+    project: Project | None, job: Job | Correction | LabelModel, policies: Policies
+) -> tuple[Project, Sequence[Event]]:
     project = project or Project(Suite(project=job.project), Seen())
-    if not project.seen.admits(job):
+    if not isinstance(job, Job) or not project.seen.admits(job):
         return project, ()
     policy = policies(job.project, job.policy_version)
     project.jobs += 1

@@ -10,6 +10,7 @@ FINDINGS = {
     "incident": ("Incident", 4),
     "board_flagged": ("Board flagged", 3),
     "board_cleared": ("Board recovered", 0),
+    "new_cause": ("New cause", 3),
     "overdue": ("Deadline missed", 3),
 }
 

@@ -255,6 +255,60 @@ ENGINE = ReplacingMergeTree
 ORDER BY (project, finding_id)
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
 
+CREATE TABLE IF NOT EXISTS clusters
+(
+    project LowCardinality(String),
+    job_id String,
+    job_key String,
+    cause_id String,
+    at Int64,
+    summary String,
+    fail_reason LowCardinality(String),
+    labels Array(Tuple(label LowCardinality(String), confidence Float64, source LowCardinality(String))),
+    priority UInt8,
+    routes Array(Tuple(`to` String)),
+    failures UInt32,
+    blocking UInt32,
+    tests Array(String),
+    new Bool,
+    default_branch Bool,
+    backfill Bool,
+    body String CODEC(ZSTD(1)),
+    time DateTime64(3, 'UTC') ALIAS fromUnixTimestamp64Milli(at, 'UTC')
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (project, job_id, job_key, cause_id)
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE TABLE IF NOT EXISTS corrections
+(
+    project LowCardinality(String),
+    correction_id String,
+    cause_id String,
+    labels Array(LowCardinality(String)),
+    at Int64,
+    actor String,
+    body String CODEC(ZSTD(1)),
+    time DateTime64(3, 'UTC') ALIAS fromUnixTimestamp64Milli(at, 'UTC')
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (project, cause_id, correction_id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE TABLE IF NOT EXISTS label_models
+(
+    project LowCardinality(String),
+    model_id String,
+    kind LowCardinality(String),
+    at Int64,
+    actor String,
+    body String CODEC(ZSTD(1)),
+    time DateTime64(3, 'UTC') ALIAS fromUnixTimestamp64Milli(at, 'UTC')
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (project, at, model_id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
 CREATE TABLE IF NOT EXISTS dead_letters
 (
     topic LowCardinality(String),

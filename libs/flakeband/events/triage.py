@@ -1,0 +1,105 @@
+"""A job's failures by cause, and what people and models say about them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from flakeband.events.terms import Count, Instant, Reason
+
+Label = Literal["INFRASTRUCTURE", "ENVIRONMENT", "FLAKY", "REGRESSION", "NEW_BUG", "TEST_BUG"]
+# What history, or the job itself, shows about a cause. Text cannot tell any of these.
+Fact = Literal[
+    "passed_on_retry",
+    "known_flake",
+    "comes_and_goes",
+    "used_to_pass",
+    "never_passed",
+    "incident",
+    "flagged_board",
+    "test_changed",
+]
+
+
+class Labelled(Struct, frozen=True):
+    label: Label
+    confidence: float
+    evidence: str
+    source: Literal["rules", "model", "person"] = "rules"
+
+
+class Route(Struct, frozen=True):
+    """Someone who should act, and why it is they."""
+
+    to: str
+    why: str
+
+
+class Sighting(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    at: Instant
+    job_id: str
+    commit_sha: str | None = None
+    branch: str | None = None
+
+
+class Cluster(Struct, kw_only=True):
+    """The failures of one job that seem to share a cause. `cause_id` lasts from job to job."""
+
+    project: str
+    job_id: str
+    job_key: str
+    cause_id: str
+    at: Instant
+    # One line of the error.
+    summary: str
+    fail_reason: Reason
+    # The most confident first. Empty where only history could tell, and there is none.
+    labels: list[Labelled] = []
+    facts: list[Fact] = []
+    # From 0 to 100, and the same in words.
+    priority: Count = 0
+    priority_why: str = ""
+    routes: list[Route] = []
+    # How many runs it hit, how many of those blocked, and the first hundred of its tests.
+    failures: Count = 0
+    blocking: Count = 0
+    tests: list[str] = []
+    # Never seen before, or back after its tests had passed.
+    new: bool = False
+    first_seen: Sighting | None = None
+    # Jobs that have had it, this one included.
+    jobs: Count = 1
+    # Of one failure that stands for the rest.
+    error_message: str | None = None
+    stack_trace: str | None = None
+    test_owners: list[str] = []
+    committers: list[str] = []
+    boards: list[str] = []
+    branch: str | None = None
+    commit_sha: str | None = None
+    default_branch: bool = True
+    job_url: str | None = None
+    backfill: bool = False
+
+
+class Correction(Struct, kw_only=True):
+    """A person's labels for a cause. They hold for its later jobs too, and models learn from them."""
+
+    correction_id: str
+    project: str
+    cause_id: str
+    labels: list[Label]
+    at: Instant
+    actor: str
+    reason: str = ""
+
+
+class LabelModel(Struct, kw_only=True):
+    """What labels a project's causes from now on."""
+
+    model_id: str
+    project: str
+    kind: Literal["rules", "light", "encoder"]
+    at: Instant
+    actor: str
+    # light: the whole model, as JSON. An encoder is a folder named `model_id` on the worker.
+    weights: str = ""
