@@ -16,7 +16,7 @@ from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.link import Link
 from flakeband.sidecar.parcels import pack
 from flakeband.sidecar.process import file_stamps, run_command
-from flakeband.sidecar.runners import JEST_SUITE_ERRORS, Runner
+from flakeband.sidecar.runners import JEST_SUITE_ERRORS, Runner, worth_hearing
 from flakeband.sidecar.settings import Settings
 from flakeband.sidecar.witness import hear
 
@@ -61,7 +61,7 @@ def run(
 
     # Two runs can write the very same report, if it holds no time.
     salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
-    outcome = judge(inputs, runner, intake, link, salt=salt)
+    outcome = judge(inputs, runner, intake, link, salt=salt, with_people=True)
     receipt = link.deliver(pack(outcome.jobs))
     account.write_summary(outcome, settings.page_url, summary)
     echo_lines(account.problem_lines(outcome.warnings, receipt), err=True)
@@ -86,7 +86,10 @@ def _execute(
         try:
             # Windows finds `npm.cmd` for `npm` only if it is looked up first.
             command = [shutil.which(program) or program, *arguments]
-            code, stop = run_command(command, variables, keep_stdout=as_json)
+            pattern = worth_hearing(runner.command, Path.cwd())
+            code, stop, runner.heard = run_command(
+                command, variables, keep_stdout=as_json, listen_for=pattern
+            )
         except OSError as error:
             runner.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
             return Inputs(errors=[f"cannot run {program}: {error.strerror}"])

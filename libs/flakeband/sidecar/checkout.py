@@ -30,17 +30,17 @@ class Checkout:
 
     @cached_property
     def files(self) -> list[str]:
-        return _names(self._git("ls-files", "-z"))
+        return _names(self.git("ls-files", "-z"))
 
     def knows(self, revision: str) -> bool:
         target = f"{revision}^{{commit}}"
-        return self._git("rev-parse", "-q", "--verify", "--end-of-options", target) is not None
+        return self.git("rev-parse", "-q", "--verify", "--end-of-options", target) is not None
 
     def changed_since(self, bases: list[str]) -> list[str] | None:
         """Files changed since the checkout left the first of `bases` that it has history for."""
         for base in bases:
             options = "--name-only", "--no-renames", "-z", "--end-of-options"
-            if (names := self._git("diff", *options, f"{base}...HEAD", "--")) is not None:
+            if (names := self.git("diff", *options, f"{base}...HEAD", "--")) is not None:
                 return _names(names)
         return None
 
@@ -48,7 +48,7 @@ class Checkout:
     def _status(self) -> tuple[dict[str, str], list[str]]:
         options = "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-uno", "-z"
         headers, edited = {}, []
-        for line in _names(self._git("status", *options, "--ignore-submodules")):
+        for line in _names(self.git("status", *options, "--ignore-submodules")):
             if line.startswith("# "):
                 name, _, value = line[2:].partition(" ")
                 headers[name] = value
@@ -56,15 +56,16 @@ class Checkout:
                 edited.append(line.split(" ", 10 if line.startswith("u") else 8)[-1])
         return headers, edited
 
-    def _git(self, *arguments: str) -> str | None:
+    def git(self, *arguments: str, seconds: float = 60) -> str | None:
         if not self.in_git:
             return None
-        command = ["git", "--no-optional-locks", "-C", str(self.root), *arguments]
+        options = "--no-optional-locks", "--literal-pathspecs", "-C", str(self.root)
+        command = ["git", *options, *arguments]
         try:
             done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True
             )
-        except (OSError, subprocess.SubprocessError):
+        except (OSError, ValueError, subprocess.SubprocessError):
             return None
         return done.stdout.decode(errors="replace")
 

@@ -37,8 +37,9 @@ def judge(
     link: Link,
     *,
     salt: str | None = None,
+    with_people: bool = False,
 ) -> Outcome:
-    """All the reports are judged as one job."""
+    """All the reports are judged as one job. `with_people` is for a job that will be published."""
     errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
     for path in inputs.histories:
         try:
@@ -54,6 +55,8 @@ def judge(
         if project not in listings:
             listings[project] = link.listing(project)
         _judge_job(results, listings[project], intake, outcome)
+        if with_people:
+            intake.name_people(*outcome.jobs[-1], listings[project].content.policy)
 
     faults = [fault for report in inputs.reports for fault in report.faults]
     outcome.obstacles = [*errors, *faults]

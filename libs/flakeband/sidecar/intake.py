@@ -7,14 +7,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Result
+from flakeband.events import Attempt, Job, Result
+from flakeband.policy import Policy
 from flakeband.reports.finding import HISTORY, Found
 from flakeband.reports.history import read_history
 from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, clip
 from flakeband.reports.model import Report
 from flakeband.reports.reading import job_id_of, read_report, results_of
+from flakeband.sidecar.authors import Authors
 from flakeband.sidecar.context import Context
 from flakeband.sidecar.ownership import Ownership
+from flakeband.sidecar.people import name_people
 from flakeband.sidecar.redaction import redactor
 
 
@@ -30,6 +33,7 @@ class Intake:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.ownership = Ownership(context.checkout)
+        self._authors = Authors(context.checkout)
         self.redact = redactor(os.environ)
         self.prefix = f"{context.settings.suite}::" if context.settings.suite else ""
 
@@ -75,6 +79,9 @@ class Intake:
             if result.test_file and (owners := self.ownership.owners(result.test_file)):
                 result.test_owner = owners[0]
         return list(self._outgoing(results))
+
+    def name_people(self, attempts: Sequence[Attempt], job: Job, policy: Policy) -> None:
+        name_people(attempts, job, policy, self.ownership, self._authors)
 
     def history(self, path: Path) -> Iterator[Result]:
         """History lines tell their own context. Flags only fill what they leave out."""

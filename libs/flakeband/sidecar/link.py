@@ -20,12 +20,8 @@ from flakeband.sidecar.settings import Settings
 from flakeband.sidecar.spool import Spool, write_durably
 from flakeband.sidecar.transport import transport_for
 
-# These refuse the parcel itself. Any other refusal, such as a token's, may be put right.
-_FINAL = {
-    HTTPStatus.BAD_REQUEST,
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-}
+# These refuse the parcel itself. Any other refusal, such as of a token or a size, may be put right.
+_FINAL = {HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY}
 
 
 class Receipt(Struct):
@@ -138,7 +134,8 @@ class Link:
                 return obstacle
             if obstacle:
                 # The token may be another project's, whose own job will send this.
-                refused.add(parcel.project)
+                if getattr(obstacle, "status", None) != HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                    refused.add(parcel.project)
                 receipt.warnings.append(f"{parcel.project} stays in the spool: {obstacle}")
             elif parcel.project not in refused:
                 path.unlink(missing_ok=True)

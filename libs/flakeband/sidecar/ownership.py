@@ -15,6 +15,11 @@ _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/C
 _EXTENSIONS = ("py", "java", "kt", "scala", "groovy", "cs", "swift", "php", "rb")
 _GO_TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _STACK_TOKEN = re.compile(r"(?:[A-Za-z]:)?[\w@./\\-]+")
+# A file and a line, as in `cart.py:12`, `"cart.py", line 12`, `Cart.cs:line 12`, `cart.c(12)`.
+_FRAME = re.compile(
+    r"(?<![\w@.$/\\-])(?:(?:[\w.@-]*/+)?([\w.$<>]++)\()?([\w@./\\-]++)(?=:\d|\", line |:line |\(\d)"
+)
+_THIRD_PARTY = re.compile(r"node_modules/|-packages/|/lib/python\d|/pkg/mod/|/\.cargo/|/gems/")
 _TEST_FILE = re.compile(r"(?:[._-](?:test|spec|cy)|__tests__[/\\].*|Tests?)\.\w{1,6}$")
 
 
@@ -22,6 +27,7 @@ class Ownership:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._owners: dict[str, list[str]] = {}
+        self._stacks: dict[str, list[str]] = {}
         self._go_tests: dict[str, dict[str, str]] = {}
 
     def locate(self, report: Report) -> None:
@@ -43,6 +49,26 @@ class Ownership:
             rules = self._rules
             self._owners[file] = [name for _kind, name in rules.of(file)] if rules else []
         return self._owners[file]
+
+    def files_in(self, stack: str) -> list[str]:
+        """The repository's own files that a stack names, in its order."""
+        if stack not in self._stacks:
+            places = dict.fromkeys(_FRAME.findall(stack))
+            files = (self._tracked(method, path) for method, path in places)
+            self._stacks[stack] = list(dict.fromkeys(filter(None, files)))
+        return self._stacks[stack]
+
+    def _tracked(self, method: str, path: str) -> str | None:
+        if _THIRD_PARTY.search(path := path.replace("\\", "/")):
+            return None
+        if method and "/" not in path:  # a JVM names the package, and then the file without it
+            path = "/".join([*method.split(".")[:-2], path])
+        ending = "/" + re.sub(r"^(?:\.{0,2}/)+", "", path)
+        named = self._by_name.get(path.rpartition("/")[2], ())
+        if whole := [file for file in named if ending.endswith(f"/{file}")]:
+            return max(whole, key=len)
+        partial = [file for file in named if file.endswith(ending)]
+        return partial[0] if len(partial) == 1 else None
 
     def _first(self, candidates: Iterator[str], near: Path) -> str | None:
         root = self._checkout.root

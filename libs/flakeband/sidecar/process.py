@@ -1,13 +1,16 @@
 """Run the user's test command, and know which reports it wrote."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from types import FrameType
+from typing import IO, NamedTuple
 
 from flakeband.reports.finding import matching_files
 
@@ -16,7 +19,17 @@ _PASSED_ON = [
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
     if hasattr(signal, name)
 ]
+# A daemon that the command started may hold its output open.
+_LINGER_SECONDS = 10
 Stamp = tuple[int, int, int]
+
+
+class Ending(NamedTuple):
+    # As a shell gives it.
+    code: int
+    # The signal that told us to stop, if one did.
+    stop: int | None
+    heard: list[str]
 
 
 def file_stamps(patterns: Sequence[str | Path]) -> dict[Path, Stamp]:
@@ -31,16 +44,22 @@ def file_stamps(patterns: Sequence[str | Path]) -> dict[Path, Stamp]:
 
 
 def run_command(
-    command: Sequence[str], variables: Mapping[str, str], *, keep_stdout: bool = False
-) -> tuple[int, int | None]:
-    """The exit code as a shell gives it, and the signal that told us to stop, if one did.
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    *,
+    keep_stdout: bool = False,
+    listen_for: re.Pattern[bytes] | None = None,
+) -> Ending:
+    """With `keep_stdout`, the command's output goes to standard error.
 
-    With `keep_stdout`, the command's output goes to standard error.
+    Only with `listen_for` does that output pass through this process.
     """
     # At a terminal the command stays in our group, to read from it and get Ctrl-C by itself.
     # Elsewhere it gets a group of its own, so that a signal also reaches what a wrapper started.
     own_group = os.name == "posix" and not _in_foreground()
     received: list[int] = []
+    heard: list[str] = []
+    out = 2 if keep_stdout else 1
     child: subprocess.Popen[bytes] | None = None
 
     def pass_on(number: int, _frame: FrameType | None = None) -> None:
@@ -60,18 +79,40 @@ def run_command(
         child = subprocess.Popen(
             command,
             env={**os.environ, **variables},
-            stdout=2 if keep_stdout else None,
+            stdout=subprocess.PIPE if listen_for else out,
+            stderr=subprocess.PIPE if listen_for else None,
             process_group=0 if own_group else None,
             preexec_fn=_die_with_parent() if sys.platform == "linux" else None,
         )
         if received:
             pass_on(received[0])
+        relays = [
+            Thread(target=_relay, args=(pipe, target, listen_for, heard), daemon=True)
+            for pipe, target in ((child.stdout, out), (child.stderr, 2))
+            if pipe
+        ]
+        for relay in relays:
+            relay.start()
         code = child.wait()
+        for relay in relays:
+            relay.join(_LINGER_SECONDS)
+        if any(relay.is_alive() for relay in relays):
+            heard = []  # half of the output could miss a crash
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
     stops = [number for number in received if "USR" not in signal.Signals(number).name]
-    return 128 - code if code < 0 else code, next(iter(stops), None)
+    return Ending(128 - code if code < 0 else code, next(iter(stops), None), heard)
+
+
+def _relay(pipe: IO[bytes], target: int, pattern: re.Pattern[bytes], heard: list[str]) -> None:
+    seen = b""
+    with pipe, os.fdopen(target, "wb", closefd=False) as out:
+        while chunk := os.read(pipe.fileno(), 2**16):
+            out.write(chunk)
+            out.flush()
+            seen = seen[-200:] + chunk
+            heard += {match.decode() for match in pattern.findall(seen)}.difference(heard)
 
 
 def _in_foreground() -> bool:

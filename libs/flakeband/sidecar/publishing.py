@@ -8,7 +8,7 @@ import msgspec
 
 from flakeband.backtest import stamp_history
 from flakeband.errors import FlakebandError
-from flakeband.events import QuarantineList
+from flakeband.events import Attempt, Job, QuarantineList, Result
 from flakeband.events.terms import project_name
 from flakeband.scoring.stamping import stamp_job
 from flakeband.sidecar.intake import Inputs, Intake
@@ -27,6 +27,12 @@ def publish_inputs(
     def listing_for(project: str | None) -> QuarantineList:
         return link.listing(project_name(project) if project else intake.context.project).content
 
+    def stamped(results: list[Result]) -> tuple[list[Attempt], Job]:
+        attempts, job = stamp_job(results, listing_for(None), backfill=backfill)
+        if not backfill:  # today's checkout says nothing of who broke an old job
+            intake.name_people(attempts, job, listing_for(None).policy)
+        return attempts, job
+
     def parcels() -> Iterator[Parcel]:
         for path in inputs.histories:
             jobs = stamp_history(intake.history(path), listing_for, backfill=backfill)
@@ -34,10 +40,7 @@ def publish_inputs(
                 yield from _all_or_none(pack(jobs))
             except FlakebandError as error:
                 errors.append(str(error))
-        yield from pack(
-            stamp_job(results, listing_for(None), backfill=backfill)
-            for results in intake.jobs(inputs.reports)
-        )
+        yield from pack(map(stamped, intake.jobs(inputs.reports)))
 
     receipt = link.deliver(parcels(), spool=spool)
     for error in errors:

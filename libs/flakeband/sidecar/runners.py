@@ -3,20 +3,18 @@
 Each doubt names what would settle it.
 """
 
-import json
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from flakeband.reports.model import Report
+from flakeband.sidecar.scripts import arguments_of, file_text, is_followed, script_of
 
 JEST_SUITE_ERRORS = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
 
-_SAME_COMMAND = r"(?:[^\n;&|]|\\\n|[>]&)*"
 # A runner's name in a command, and the exit code by which it says that tests failed.
 _RUNNERS = {
     "pytest": (r"py\.?test", 1),
@@ -57,6 +55,17 @@ _FAIL_FAST = {
     "maven": r"skipAfterFailureCount[=>]\s*[1-9]",
     "gradle": r"failFast\s*(?:=|\()\s*true",
 }
+# These run several steps, and give one code for whichever failed.
+_WRAPPER = re.compile(
+    r"(?:\S*/)?(?:(?:npx|npm|pnpm|yarn|uvx?|poetry|python3?) (?:\S+ ){0,2})?"
+    r"(tox|nox|make|just|turbo|nx|lerna|--workspaces|--recursive)(?!\S)"
+)
+# When a forked JVM dies, its tests are missing from the reports, and only the log tells.
+_TESTS_FAILED = r"There (?:are|were) (?:test failures|failing tests)"
+_FORK_DIED = (
+    r"forked VM terminated|(?:error|timeout) in the fork|SurefireBooterForkException"
+    r"|Test Executor \d+' finished with non-zero|Could not complete execution for Gradle Test"
+)
 _MAVEN_FLAG = "run it with -Dmaven.test.failure.ignore=true, and the reports decide"
 _GRADLE_FLAG = "set ignoreFailures = true on its test tasks, and the reports decide"
 
@@ -68,16 +77,27 @@ class Runner(Struct, kw_only=True):
     command: Sequence[str] = ()
     # What pytest said of its own session, where our plugin was there to ask it.
     witnessed: list[str] | None = None
+    # The parts of its output that fit `worth_hearing`.
+    heard: list[str] = []
     # The user's word that it ran to the end, and its code for failed tests.
     assume_complete: bool = False
     failure_code: int | None = None
 
 
+def worth_hearing(command: Sequence[str], folder: Path) -> re.Pattern[bytes] | None:
+    """What to listen for in the output of a runner whose reports cannot show a crash."""
+    script = script_of(command, folder)
+    if all(arguments_of(_RUNNERS[name][0], script) is None for name in ("maven", "gradle")):
+        return None
+    return re.compile(f"{_TESTS_FAILED}|{_FORK_DIED}".encode())
+
+
 def doubts_about(runner: Runner, reports: Sequence[Report], folder: Path) -> list[str]:
     """Why this run may hide a failure that its reports do not show."""
-    script = _script(runner.command, folder)
+    script = script_of(runner.command, folder)
     names = {report.runner for report in reports if report.runner in _RUNNERS}
-    names |= {name for name in _RUNNERS if _arguments(name, script) is not None}
+    arguments = {name: arguments_of(program, script) for name, (program, _) in _RUNNERS.items()}
+    names |= {name for name in _RUNNERS if arguments[name] is not None}
     doubts = []
     if runner.exit_code and runner.exit_code not in _failure_codes(runner, names, reports):
         doubts.append(
@@ -85,14 +105,21 @@ def doubts_about(runner: Runner, reports: Sequence[Report], folder: Path) -> lis
             "if it is, say so with --failure-code"
         )
     doubts += runner.witnessed or []
+    if any(re.search(_FORK_DIED, text) for text in runner.heard):
+        doubts.append("a forked JVM died, so its tests are missing from the reports")
     if runner.assume_complete:
         return doubts
     doubts += [doubt for report in reports for doubt in report.doubts]
     for name in sorted(names):
-        if runner.exit_code and re.search(rf"{_mention(name)}{_SAME_COMMAND}&&", script):
-            doubts.append(f"what follows {name} after && never ran; give it a step of its own")
+        if runner.exit_code and is_followed(_RUNNERS[name][0], script):
+            doubts.append(f"what follows {name} never ran, or failed; give it a step of its own")
         if name != "pytest" or runner.witnessed is None:
-            doubts += _runner_doubts(name, runner, _arguments(name, script), folder)
+            doubts += _runner_doubts(name, runner, arguments[name], folder)
+    if runner.exit_code and (wrapper := _WRAPPER.match(script)):
+        doubts.append(
+            f"with {wrapper[1]}, another step may have failed or never run; "
+            "run the tests directly, or add --assume-complete"
+        )
     if not names and (flag := _FAIL_FAST_FLAG.search(script)):
         doubts.append(f"the run stops at the first failure; leave out {flag[0]}")
     return list(dict.fromkeys(doubts))
@@ -110,7 +137,9 @@ def _failure_codes(runner: Runner, names: set[str], reports: Sequence[Report]) -
 
 def _runner_doubts(name: str, runner: Runner, arguments: str | None, folder: Path) -> Iterator[str]:
     config = "\n".join(
-        _text(file) for files in _CONFIG_FILES.get(name, "").split() for file in folder.glob(files)
+        file_text(file)
+        for files in _CONFIG_FILES.get(name, "").split()
+        for file in folder.glob(files)
     )
     if name == "pytest":
         config = "\n".join(
@@ -130,17 +159,16 @@ def _runner_doubts(name: str, runner: Runner, arguments: str | None, folder: Pat
 
 def _other_causes(name: str, runner: Runner, arguments: str | None, options: str) -> Iterator[str]:
     """What else the code for failed tests could mean, or have cut short."""
+    only_tests = _goals(arguments) == {"test"} and runner.heard
     if name == "pytest" and "--cov" in options and "--no-cov " not in options:
         if re.search(r"fail[-_]under\s*=?\s*[1-9]", options) and "fail-under=0" not in options:
             yield "pytest exits 1 for missed coverage too; add --cov-fail-under=0, check it apart"
     elif name in ("jest", "vitest") and re.search(r"coverageThreshold|\bthresholds\b", options):
         if re.search(r"--coverage(?!=false)|(?:collectCoverage|enabled)\W+true", options):
             yield f"{name} exits 1 for missed coverage too; check coverage in a step of its own"
-    elif name == "maven" and (_goals(arguments) != {"test"} or "<module>" in options):
+    elif name == "maven" and (not only_tests or "<module>" in options):
         yield f"Maven stops at the first module or phase that fails; {_MAVEN_FLAG}"
-    elif name == "gradle" and (
-        _goals(arguments) != {"test"} or re.search(r"(?m)^\s*include\b", options)
-    ):
+    elif name == "gradle" and (not only_tests or re.search(r"(?m)^\s*include\b", options)):
         yield f"Gradle stops at the first task that fails; {_GRADLE_FLAG}"
     elif (
         name == "dotnet" and arguments is not None and not re.search(r"--no-build|\.dll", arguments)
@@ -157,41 +185,3 @@ def _goals(arguments: str | None) -> set[str]:
     ).split()
     goals = {word.strip("'\"") for word in words if not word.lstrip("'\"").startswith("-")}
     return goals - {"clean", "compile", "cleanTest"}
-
-
-def _mention(name: str) -> str:
-    return rf"""(?<![^\s/'";&|(])(?:{_RUNNERS[name][0]})(?:\.(?:exe|cmd|bat|js))?(?![^\s'";&|)])"""
-
-
-def _arguments(name: str, script: str) -> str | None:
-    """What follows each mention of the runner, or None where there is none."""
-    found = re.findall(rf"{_mention(name)}({_SAME_COMMAND})", script)
-    return " ".join(found) if found else None
-
-
-def _script(command: Sequence[str], folder: Path) -> str:
-    """The command, and the text of the shell script or package script that it starts."""
-    script = " ".join(
-        word if "\n" in word or " " in word else shlex.quote(word) for word in command
-    )
-    if called := re.search(
-        r"\b(?:npm|yarn|pnpm|bun)\s+(?:-\S+\s+)*(?:run\s+)?([\w:.-]+)(.*)", script
-    ):
-        try:
-            scripts = json.loads(_text(folder / "package.json"))["scripts"]
-            name = "test" if called[1] == "t" else called[1]
-            after = f" && {scripts[f'post{name}']}" if f"post{name}" in scripts else ""
-            script += f"\n{scripts[name]}{called[2]}{after}"
-        except (ValueError, KeyError, TypeError):
-            pass
-    for word in command[:3]:
-        if word.endswith((".sh", ".bash")):
-            script += "\n" + re.sub(r"(?m)^\s*#.*", "", _text(folder / word))
-    return script
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
