@@ -1,5 +1,6 @@
 """Options of the commands that run beside a job. They arrive as keywords for `Settings.of`."""
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -81,5 +82,7 @@ gate_options = _all(
 
 
 def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    """A Windows log cannot hold every test's name, and that must not change the exit code."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     for line in lines:
-        click.echo(line, err=err)
+        click.echo(line.encode(encoding, "backslashreplace").decode(encoding), err=err)

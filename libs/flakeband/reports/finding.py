@@ -17,7 +17,7 @@ from flakeband.reports.xmlstream import root_tag
 HISTORY = "history"
 _HEAD = 256 * 1024
 _DATA_SUFFIXES = {".xml", ".trx", ".json", ".jsonl", ".ndjson"}
-_BESIDE_ALLURE = re.compile(r"-container\.json$|-attachment(?:\.|$)")
+_BESIDE_ALLURE = re.compile(r"-container\.json$|-attachment(?:\.|$)", re.IGNORECASE)
 _BAZEL_ATTEMPT = re.compile(r"attempt_(\d+)\.xml")
 # Test results that cannot be read. To pass over them could hide a failure.
 _UNSUPPORTED_ROOTS = {"test-run", "test-results", "assemblies", "robot"}
@@ -107,7 +107,7 @@ def _format_of(file: Path, named: bool) -> str | None:
     with file.open("rb") as raw:
         if (named or ".json" in file.name.lower()) and is_history(raw.read(_HEAD)):
             return HISTORY
-    if file.name.endswith("-result.json"):
+    if file.name.lower().endswith("-result.json"):
         return "allure"
     is_data = file.suffix.lower() in _DATA_SUFFIXES
     if not head.strip() and (named or is_data):

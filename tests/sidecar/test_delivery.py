@@ -1,0 +1,170 @@
+"""The spool, the cached list and the watched folder."""
+
+import time
+
+import pytest
+
+from flakeband.sidecar.link import Link
+from flakeband.sidecar.settings import Settings
+from flakeband.sidecar.watching import Watcher
+from tests.sidecar.stage import FLAKE, FLAKY, answer, flakeband, junit
+from tools.kafka_broker import free_port
+
+REPORT = junit(flaky=FLAKE, a=None, b=None)
+
+
+@pytest.fixture(autouse=True)
+def _a_report(here):
+    (here / "a.xml").write_text(REPORT)
+
+
+@pytest.mark.parametrize(("status", "code"), [(503, 0), (429, 0), (413, 2), (403, 2), (401, 2)])
+def test_what_cannot_be_sent_now_is_sent_later_once(gateway, status, code):
+    gateway.refusal = status
+    for _ in range(2):
+        done = flakeband("publish", "a.xml")
+        assert done.exit_code == code
+        assert f"answered {status}" in done.stderr
+    assert flakeband("publish", "--flush").exit_code != 0
+    gateway.refusal = None
+    assert [answer("publish", "--flush")["unspooled"] for _ in range(2)] == [3, 0]
+    assert (len(gateway.attempts), len(gateway.jobs)) == (3, 1)
+
+
+def test_a_day_offline_loses_nothing_and_keeps_its_order(gateway):
+    gateway.refusal = 502
+    for hour in range(24):
+        flakeband("publish", "a.xml", "--job-id", hour)
+    gateway.refusal = None
+    flakeband("publish", "a.xml", "--job-id", 24)
+    assert [job.job_id for job in gateway.jobs] == [str(hour) for hour in range(25)]
+
+
+def test_a_batch_that_is_too_large_goes_in_parts(gateway):
+    gateway.most_events = 1
+    assert answer("publish", "a.xml")["sent"] == 3
+    assert (len(gateway.attempts), len(gateway.batches[-1].jobs)) == (3, 1)
+
+
+def test_with_nothing_listening_a_passing_job_passes_and_is_spooled(here):
+    (here / "ok").write_text(junit(a=None))
+    url = f"http://127.0.0.1:{free_port()}"
+    account = answer("run", "--url", url, "--report", "b.xml", "--", "cp", "ok", "b.xml")
+    assert (account["exit_code"], account["published"]["spooled"]) == (0, 1)
+    assert flakeband("publish", "--url", url, "--no-spool", "a.xml").exit_code == 75
+
+
+def test_a_full_spool_refuses_the_new_and_keeps_the_old(gateway, monkeypatch):
+    gateway.refusal = 503
+    flakeband("publish", "a.xml", "--job-id", "old")
+    monkeypatch.setenv("FLAKEBAND_SPOOL_MB", "0.0001")
+    done = flakeband("publish", "a.xml", "--job-id", "new")
+    assert (done.exit_code, "is full" in done.stderr) == (75, True)
+    gateway.refusal = None
+    flakeband("publish", "--flush")
+    assert [job.job_id for job in gateway.jobs] == ["old"]
+
+
+def test_a_damaged_file_in_the_spool_holds_up_no_other(gateway):
+    gateway.refusal = 503
+    for job in "12":
+        flakeband("publish", "a.xml", "--job-id", job)
+    first = min(Link(Settings.of()).spool.sizes())
+    first.write_bytes(first.read_bytes()[:-9])
+    gateway.refusal = None
+    assert "damaged" in flakeband("publish", "--flush").stderr
+    assert [job.job_id for job in gateway.jobs] == ["2"]
+
+
+def test_the_token_goes_with_every_request(gateway, monkeypatch):
+    monkeypatch.setenv("FLAKEBAND_TOKEN", "t0ken\n")
+    flakeband("publish", "a.xml")
+    assert gateway.tokens == ["Bearer t0ken"] * 2
+
+
+def test_the_cached_list_excuses_for_an_hour(gateway):
+    gateway.excuses()
+    assert answer("gate", "a.xml")["list"] == "server"
+    gateway.refusal = 503
+    account = answer("gate", "a.xml")
+    assert (account["list"], account["excused"]) == ("cache", [FLAKY])
+    for minutes, entries in ((59, 1), (61, 0), (-5, 0)):
+        link = Link(Settings.of(), clock=lambda m=minutes: time.time() + m * 60)
+        assert len(link.listing("default").content.entries) == entries
+    assert answer("gate", "a.xml", "--project", "another")["blocking"] == [FLAKY]
+
+
+def test_a_refusal_is_shown_and_the_cache_does_not_cover_for_it(gateway):
+    gateway.excuses()
+    flakeband("gate", "a.xml")
+    gateway.refusal = 403
+    done = flakeband("gate", "a.xml")
+    assert (done.exit_code, "answered 403" in done.stderr) == (1, True)
+
+
+def test_a_history_with_a_bad_line_is_not_half_published(gateway, here):
+    lines = flakeband("parse", "--json", "a.xml").stdout
+    (here / "h.jsonl").write_text(lines + '{"test_id": "cut"\n')
+    done = flakeband("publish", "h.jsonl")
+    assert (done.exit_code, gateway.batches) == (2, [])
+    assert "h.jsonl, line 4" in done.stderr
+
+
+def test_a_report_and_its_history_lines_are_the_same_attempts(gateway, here):
+    (here / "h.jsonl").write_text(flakeband("parse", "--json", "a.xml").stdout)
+    for file in ("a.xml", "h.jsonl"):
+        flakeband("publish", file)
+    assert gateway.batches[0] == gateway.batches[1]
+
+
+def test_a_suites_name_keeps_packages_apart(gateway):
+    flakeband("publish", "a.xml", "--suite", "web", "--backfill")
+    assert (gateway.attempts[0].test_id, gateway.jobs[0].backfill) == (f"web::{FLAKY}", True)
+
+
+class Watch:
+    def __init__(self, folder):
+        self.now = 0
+        self.watcher = Watcher(folder, Settings.of(), settle=2, clock=lambda: self.now)
+
+    def wait(self, seconds):
+        receipts = self.watcher.sweep()
+        self.now += seconds
+        return receipts + self.watcher.sweep()
+
+
+def test_a_watched_file_is_published_once_it_is_complete(gateway, here):
+    watch = Watch(here)
+    (here / "a.xml").write_text(REPORT[:50])
+    assert watch.wait(10) == []
+    (here / "a.xml").write_text(REPORT)
+    assert watch.wait(1) == []
+    assert [receipt.sent for receipt in watch.wait(2)] == [3]
+    assert watch.wait(60) == Watch(here).wait(60) == []
+    assert len(gateway.attempts) == 3
+
+
+def test_a_watched_file_that_stays_bad_is_named_once(gateway, here):
+    watch = Watch(here)
+    (here / "a.xml").write_text(REPORT[:50])
+    [receipt] = watch.wait(31)
+    assert "a.xml" in receipt.errors[0]
+    assert watch.wait(60) == gateway.batches == []
+
+
+def test_a_watched_go_stream_is_not_published_while_its_package_runs(gateway, here):
+    (here / "a.xml").unlink()
+    stream = '{"Action":"pass","Package":"p","Test":"T"}\n'
+    watch = Watch(here)
+    (here / "go.json").write_text(stream)
+    assert watch.wait(120) == []
+    (here / "go.json").write_text(stream + '{"Action":"pass","Package":"p"}\n')
+    assert [receipt.sent for receipt in watch.wait(2)] == [1]
+    assert len(gateway.attempts) == 1
+
+
+def test_a_watcher_empties_the_spool_when_the_server_is_back(gateway, here):
+    watch, gateway.refusal = Watch(here), 503
+    assert [receipt.spooled for receipt in watch.wait(2)] == [3]
+    gateway.refusal = None
+    assert [receipt.unspooled for receipt in watch.wait(10)] == [3]

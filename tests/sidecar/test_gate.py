@@ -1,0 +1,221 @@
+"""Never falsely green. The runners here are scripts that copy a report and exit."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.sidecar.stage import FAULT, FLAKE, FLAKY, answer, flakeband, junit
+from tools.servers import FLAKEBAND, wait_for
+
+EXCUSED = junit(flaky=FLAKE, sound=None)
+
+
+@pytest.fixture(autouse=True)
+def _one_known_flake(gateway):
+    gateway.excuses()
+
+
+@pytest.fixture
+def run(here):
+    """Runs a stand-in of that name for a runner, and returns the gate's account."""
+
+    def run(command="runner", *, code=1, report=EXCUSED, prints="", options=(), files=None):
+        for name, text in (files or {}).items():
+            (here / name).write_text(text)
+        words = command.split() if isinstance(command, str) else command
+        if not (here / words[0]).exists():
+            writes = f"cat > out.xml <<'END'\n{report}\nEND" if report is not None else ""
+            (here / words[0]).write_text(f"#!/bin/sh\n{writes}\necho '{prints}'\nexit {code}\n")
+        (here / words[0]).chmod(0o755)
+        return answer("run", "--report", "*.xml", *options, "--", f"./{words[0]}", *words[1:])
+
+    return run
+
+
+def test_a_known_flake_is_excused_and_published(run, gateway):
+    account = run()
+    assert (account["exit_code"], account["excused"], account["blocking"]) == (0, [FLAKY], [])
+    [job] = gateway.jobs
+    assert (job.runner_exit, job.blocked, job.failures[0].excused) == (1, False, True)
+    assert len(gateway.attempts) == 2
+
+
+@pytest.mark.parametrize(
+    ("report", "blocking"),
+    [(junit(flaky=FLAKE, other=FAULT), ["shop::other"]), (junit(flaky=FAULT), [FLAKY])],
+)
+@pytest.mark.parametrize("code", [0, 1])
+def test_any_other_failure_blocks_whatever_the_runner_says(run, report, blocking, code):
+    account = run(report=report, code=code)
+    assert (account["exit_code"], account["blocking"]) == (1, blocking)
+
+
+@pytest.mark.parametrize(
+    ("given", "code", "words"),
+    [
+        ({"code": 128, "report": None}, 128, "wrote no report"),
+        ({"code": 0, "report": None}, 2, "wrote no report"),
+        ({"report": None, "files": {"old.xml": EXCUSED}}, 1, "1 older files"),
+        ({"report": EXCUSED[:-5]}, 1, "cut short"),
+        ({"report": EXCUSED[:-5], "code": 0}, 2, "cut short"),
+        ({"report": junit(sound=None)}, 1, "no test failed"),
+        ({"code": 137}, 137, "not the runner's code"),
+        ({"command": "pytest", "code": 2}, 2, "not the runner's code"),
+        ({"report": EXCUSED.replace("</testsuite>", "<error/></testsuite>")}, 1, "outside its"),
+        ({"command": "pytest -qx"}, 1, "leave out -qx"),
+        ({"command": "pytest --maxfail=3"}, 1, "leave out --maxfail"),
+        ({"command": "pytest", "files": {"pytest.ini": "addopts = -x"}}, 1, "leave out -x"),
+        ({"command": "pytest --cov --cov-fail-under=80"}, 1, "missed coverage"),
+        ({"command": "go test -failfast"}, 1, "leave out -failfast"),
+        ({"command": "jest --bail"}, 1, "leave out --bail"),
+        ({"command": "runner --fail-fast"}, 1, "leave out --fail-fast"),
+        (
+            {"command": "jest --coverage", "files": {"jest.config.js": "coverageThreshold: {}"}},
+            1,
+            "missed coverage",
+        ),
+        (
+            {
+                "command": "npm test",
+                "files": {"package.json": '{"scripts":{"test":"jest && tsc"}}'},
+            },
+            1,
+            "what follows jest",
+        ),
+        ({"command": ["shell", "-c", "pytest; ruff check"]}, 1, "what follows pytest"),
+        ({"command": ["shell", "-c", "pytest | tee log\nmypy"]}, 1, "what follows pytest"),
+        ({"command": "tox -e py"}, 1, "with tox"),
+        ({"command": "nextest run", "code": 100}, 100, "--no-fail-fast"),
+        ({"command": "dotnet test"}, 1, "--no-build"),
+    ],
+)
+def test_a_run_that_may_hide_a_failure_keeps_its_code_and_says_why(run, given, code, words):
+    account = run(**given)
+    assert account["exit_code"] == code
+    assert words in " ".join(account["obstacles"])
+
+
+@pytest.mark.parametrize(
+    ("command", "prints", "files", "words"),
+    [
+        ("mvn verify", "There are test failures", {}, "maven.test.failure.ignore"),
+        ("mvn test", "There are test failures", {"pom.xml": "<module>"}, "failure.ignore"),
+        ("mvn test", "Could not resolve dependencies", {}, "maven.test.failure.ignore"),
+        ("mvn test", "There are test failures. The forked VM terminated", {}, "JVM died"),
+        ("gradlew build", "There were failing tests", {}, "ignoreFailures"),
+        ("gradlew test", "There were failing tests", {"settings.gradle": "include 'a'"}, "ignoreF"),
+    ],
+)
+def test_maven_and_gradle_may_have_stopped_early(run, command, prints, files, words):
+    account = run(command, prints=prints, files=files)
+    assert account["exit_code"] == 1
+    assert words in " ".join(account["obstacles"])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"command": "pytest -q -k x --maxfail=0"},
+        {"command": ["shell", "-c", "pip install pytest && ruff check && pytest 2>&1 | tee log"]},
+        {"command": ["shell", "-c", "pytest; code=$?; cp a b; exit $code"]},
+        {"command": "mvn -B clean test", "prints": "There are test failures"},
+        {"command": "mvn verify -Dmaven.test.failure.ignore=true", "code": 0},
+        {"command": "gradlew test", "prints": "There were failing tests"},
+        {"command": "bazel test //...", "code": 3},
+        {"command": "tox", "options": ["--assume-complete"]},
+        {"code": 7, "options": ["--failure-code", "7"]},
+        {"code": 0, "report": None, "options": ["--allow-no-report"]},
+        {"files": {"old.xml": junit(other=FAULT), "out.xml": EXCUSED + "\n"}},
+    ],
+)
+def test_a_run_that_went_to_its_end_may_merge(run, given):
+    account = run(**given)
+    assert (account["exit_code"], account["obstacles"]) == (0, [])
+
+
+def test_a_command_that_does_not_exist_exits_as_in_a_shell():
+    assert flakeband("run", "--report", "x", "--", "./nothing").exit_code == 127
+
+
+def test_one_bad_file_is_named_and_the_rest_are_published(here, gateway):
+    (here / "good").write_text(EXCUSED)
+    script = "cp good good.xml; echo '<testsuite><testc' > bad.xml"
+    done = flakeband("run", "--report", "*.xml", "--", "sh", "-c", script)
+    assert (done.exit_code, len(gateway.attempts)) == (2, 2)
+    assert "bad.xml: line 1" in done.stdout
+    assert flakeband("gate", "*.xml").exit_code == 2
+    assert (flakeband("publish", "*.xml").exit_code, len(gateway.attempts)) == (2, 4)
+
+
+@pytest.mark.parametrize(("given", "code"), [(0, 0), (1, 0), (2, 2), (-9, 137), (256, 255)])
+def test_gate_passes_on_a_code_that_is_not_for_failed_tests(here, gateway, given, code):
+    (here / "a.xml").write_text(EXCUSED)
+    assert flakeband("gate", "a.xml", "--runner-exit", given).exit_code == code
+    assert not gateway.batches
+
+
+def test_a_pass_in_another_report_does_not_hide_a_failure(here):
+    (here / "a.xml").write_text(junit(other=FAULT))
+    (here / "b.xml").write_text(junit(other=None))
+    assert answer("gate", "a.xml", "b.xml")["blocking"] == ["shop::other"]
+
+
+def test_mode_observe_excuses_nothing_but_says_that_it_would(here, gateway):
+    gateway.rules('mode = "observe"')
+    (here / "a.xml").write_text(EXCUSED)
+    done = flakeband("gate", "a.xml")
+    assert done.exit_code == 1
+    assert "would excuse" in done.stdout
+
+
+def test_a_change_to_the_tests_own_file_ends_its_excuse(repository, here):
+    repository.commit({"tests/shop.py": "1", "other.py": "1"})
+    (here / "a.xml").write_text(EXCUSED)
+    repository.git("checkout", "-qb", "change")
+    repository.commit({"other.py": "2"})
+    assert answer("gate", "a.xml")["exit_code"] == 0
+    repository.commit({"tests/shop.py": "2"})
+    assert answer("gate", "a.xml")["decisions"]["blocking"][0]["rule"] == "own_file"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_reaches_the_runner_and_the_job_is_not_green(here, gateway, number):
+    (here / "report").write_text(EXCUSED)
+    runner = (
+        "import shutil, signal, sys, time\n"
+        f"signal.signal({number:d}, lambda *_: sys.exit(1))\n"
+        "shutil.copy('report', 'out.xml'); open('ready', 'w'); time.sleep(60)"
+    )
+    command = [*FLAKEBAND, "run", "--json", "--report", "out.xml", "--", sys.executable, "-c"]
+    with subprocess.Popen(
+        [*command, runner],
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        wait_for((here / "ready").exists)
+        process.send_signal(number)
+        account = json.loads(process.communicate(timeout=30)[0])
+    assert process.returncode == 128 + number
+    assert account["excused"] == [FLAKY]
+    assert gateway.jobs[0].blocked
+
+
+def test_failure_text_stays_text_in_a_log_and_a_summary(here, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    error = "::error::x ##vso[task.complete] `</td>| [a](b)\n::stop-commands::y"
+    (here / "a.xml").write_text(junit(**{"a&#10;::warning::b": error}))
+    lines = flakeband("gate", "a.xml").stdout.splitlines()
+    assert not [line for line in lines if line.lstrip().startswith("::") or "##vso[" in line]
+    assert "'</td>\\| [a](b)`" in (here / "summary.md").read_text()
+
+
+def test_a_log_that_cannot_hold_a_name_does_not_change_the_verdict(here, gateway):
+    gateway.excuses("shop::购物车")
+    (here / "a.xml").write_text(junit(购物车=FLAKE))
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"may merge" in subprocess.check_output([*FLAKEBAND, "gate", "a.xml"], env=variables)
