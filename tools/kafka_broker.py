@@ -1,6 +1,7 @@
 """A real Apache Kafka broker on loopback, fetched from Maven Central: one KRaft node."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -74,6 +75,7 @@ class Broker:
             "broker.heartbeat.interval.ms": "500",
             "broker.session.timeout.ms": "4000",
         } | (settings or {})
+        self.format_options: list[str] = []
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -84,9 +86,8 @@ class Broker:
         with log.open("wb") as output:
             if not (self.folder / "data" / "meta.properties").exists():
                 storage = ["kafka.tools.StorageTool", "format", "-t", "Zmxha2ViYW5kLWxvY2FsIQ"]
-                subprocess.run(
-                    [*java, *storage, "-c", config], check=True, stdout=output, stderr=output
-                )
+                storage += ["-c", str(config), *self.format_options]
+                subprocess.run([*java, *storage], check=True, stdout=output, stderr=output)
             self.process = subprocess.Popen(
                 [*java, "kafka.Kafka", config], stdout=output, stderr=output
             )
@@ -108,6 +109,43 @@ class Broker:
 
     def __exit__(self, *_error: object) -> None:
         self.stop()
+
+
+class GuardedBroker(Broker):
+    """Has a second listener, which takes only TLS with a client certificate, and then SASL."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.guarded_address = f"127.0.0.1:{free_port()}"
+        folder.mkdir(parents=True, exist_ok=True)
+        key, certificate, both = (folder / f"{name}.pem" for name in ("key", "cert", "both"))
+        request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=broker -addext"
+        names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+        subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
+        both.write_text(key.read_text() + certificate.read_text())
+        password = secrets.token_hex(8)
+        self.settings["listeners"] += f",GUARDED://{self.guarded_address}"
+        self.settings["listener.security.protocol.map"] += ",GUARDED:SASL_SSL"
+        login = "org.apache.kafka.common.security.{}LoginModule required {};".format
+        guarded = {
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": str(both),
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": str(certificate),
+            "ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "plain.sasl.jaas.config": login("plain.Plain", f'user_ci="{password}"'),
+            "scram-sha-512.sasl.jaas.config": login("scram.Scram", ""),
+        }
+        self.settings |= {f"listener.name.guarded.{k}": value for k, value in guarded.items()}
+        self.format_options = ["--add-scram", f"SCRAM-SHA-512=[name=ci,password={password}]"]
+        self.environment = {
+            "FLAKEBAND_KAFKA_USERNAME": "ci",
+            "FLAKEBAND_KAFKA_PASSWORD": password,
+            "FLAKEBAND_KAFKA_CA_FILE": str(certificate),
+            "FLAKEBAND_KAFKA_CERT_FILE": str(certificate),
+            "FLAKEBAND_KAFKA_KEY_FILE": str(key),
+        }
 
 
 @click.command(help=__doc__)

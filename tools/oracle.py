@@ -44,7 +44,7 @@ class Oracle:
             )
         # As sets: one may come again, but only ever the same.
         wanted = set(map(msgspec.json.encode, self.transitions))
-        emitted = set(map(msgspec.json.encode, transitions_of(gateway)))
+        emitted = set(map(msgspec.json.encode, gateway.transitions()))
         found += [f"missing transition {line!r}" for line in wanted - emitted]
         found += [f"unexpected transition {line!r}" for line in emitted - wanted]
 
@@ -67,16 +67,6 @@ class Oracle:
         ]:
             found.append("the quarantine list differs")
         return found
-
-
-def transitions_of(gateway: Server) -> list[BandTransition]:
-    found, cursor = [], ""
-    while True:
-        page = gateway.get("/api/v1/transitions", cursor=cursor)
-        if not page["transitions"]:
-            return msgspec.convert(found, list[BandTransition])
-        found += page["transitions"]
-        cursor = page["cursor"]
 
 
 def scorer_states(server: Server) -> dict[str, Card]:

@@ -11,10 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
 from flakeband.errors import UnavailableError
-from flakeband.events import Batch
+from flakeband.events import BandTransition, Batch
 from flakeband.sidecar.client import Client, project_path
 from tools.kafka_broker import free_port
 
@@ -91,6 +92,13 @@ class Server:
     def publish(self, batch: Batch) -> None:
         project = (batch.attempts or batch.jobs)[0].project
         self.client.send("POST", project_path(project, "events"), batch)
+
+    def transitions(self) -> list[BandTransition]:
+        found, cursor = [], ""
+        while (page := self.get("/api/v1/transitions", cursor=cursor))["transitions"]:
+            found += page["transitions"]
+            cursor = page["cursor"]
+        return msgspec.convert(found, list[BandTransition])
 
     def metric(self, name: str, **labels: str) -> float:
         self.check_alive()

@@ -1,12 +1,12 @@
 import pytest
 
 from tests.runtime.rig import EmbeddedRig, KafkaRig, wipe
-from tools.kafka_broker import Broker
+from tools.kafka_broker import GuardedBroker
 
 
 @pytest.fixture(scope="session")
 def running_broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
+    with GuardedBroker(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
 
 

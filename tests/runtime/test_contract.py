@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, DeadLetter, Finding, Job, PolicyVersion
+from flakeband.events import Attempt, DeadLetter, Finding, Job, PolicyVersion, QuarantineEntry
 from flakeband.events.codec import decode
+from flakeband_services.quarantine import service as quarantine
+from tests.builders import quarantined
 from tests.runtime.rig import TALLY, attempt, expected_findings, finding
 from tools.servers import wait_for
 
@@ -91,6 +93,16 @@ def test_a_tick_comes_when_due_after_a_restart_and_newer_state_is_refused(rig):
 
     with pytest.raises(FlakebandError, match="written by a newer flakeband"):
         run_the_older_version()
+
+
+def test_a_deadline_passes_by_the_clock_alone(rig):
+    rig.start(*quarantine.build().processors).append([quarantined().card()])
+    wait_for(lambda: any(entry.deadline for entry in rig.seen(QuarantineEntry)))
+    assert not rig.seen(Finding)
+
+    rig.now = rig.seen(QuarantineEntry)[-1].deadline
+    wait_for(lambda: rig.seen(Finding) and rig.seen(QuarantineEntry)[-1].escalated)
+    assert [found.kind for found in rig.seen(Finding)] == ["overdue"]
 
 
 def test_a_cursor_goes_on_from_where_it_stood(rig):

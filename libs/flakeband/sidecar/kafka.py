@@ -1,18 +1,21 @@
 """Publishing, fetching the list and following a topic straight on Kafka, with no gateway."""
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from http import HTTPStatus
 from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
 
-from flakeband.errors import FlakebandError, UnavailableError
+from flakeband.errors import UnavailableError
 from flakeband.events import Batch, Event, PolicyVersion, QuarantineEntry, QuarantineList, Suite
 from flakeband.events.catalogue import key_of, topic_of
 from flakeband.events.codec import UndecodableError, decode_record, encode
 from flakeband.policy import Policy, parse_policy
 from flakeband.sidecar.broker import MAX_MESSAGE_BYTES, PREFIX, Connection
+from flakeband.sidecar.client import RefusedError
 
 REFUSALS = (
     errors.AuthorizationError,
@@ -21,18 +24,35 @@ REFUSALS = (
 )
 
 
+class _Causes(logging.Handler):
+    """kafka-python reports any failure to bootstrap as a timeout, and only logs the cause."""
+
+    last: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.last = next((a for a in record.args or () if isinstance(a, Exception)), self.last)
+
+
 @contextmanager
 def explained(connection: Connection) -> Iterator[None]:
     """Turn kafka-python's errors into ones that say what to do."""
+    causes, log = _Causes(), logging.getLogger("kafka.net.manager")
+    log.setLevel(logging.WARNING)
+    log.propagate = False
+    log.addHandler(causes)
     try:
         yield
-    except REFUSALS as error:
-        raise FlakebandError(
-            f"Kafka at {connection} refused the login or a permission; "
-            f"check {PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM ({error})"
-        ) from error
     except errors.KafkaError as error:
-        raise UnavailableError(f"Kafka at {connection} is away ({error})") from error
+        cause = (isinstance(error, errors.KafkaTimeoutError) and causes.last) or error
+        if isinstance(cause, REFUSALS):
+            raise RefusedError(
+                f"Kafka at {connection} refused the login or a permission; check "
+                f"{PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM ({cause})",
+                HTTPStatus.UNAUTHORIZED,
+            ) from error
+        raise UnavailableError(f"Kafka at {connection} is away ({cause})") from error
+    finally:
+        log.removeHandler(causes)
 
 
 def client_options(connection: Connection, timeout: float) -> dict[str, Any]:
@@ -126,7 +146,11 @@ class KafkaTransport:
     @contextmanager
     def _reading(self, topics: Sequence[str]) -> Iterator[tuple[Any, dict[Any, int]]]:
         """A consumer at the start of the topics, and where each partition ends."""
-        settings = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 200}
+        settings = {
+            "auto_offset_reset": "earliest",
+            "enable_auto_commit": False,
+            "fetch_max_wait_ms": 200,
+        }
         with (
             explained(self._connection),
             closing(KafkaConsumer(**self._options, **settings)) as consumer,

@@ -7,6 +7,9 @@ from flakeband.events.catalogue import TOPICS
 SERVICE_UP = Gauge("flakeband_service_up", "1 for each service that this process runs", ["service"])
 CONSUMED = Counter("flakeband_consumed_events", "Events that a consumer has finished", ["consumer"])
 LAG = Gauge("flakeband_consumer_lag", "Events that a consumer has yet to finish", ["consumer"])
+PARTITIONS = Gauge(
+    "flakeband_assigned_partitions", "Partitions that this process works on", ["consumer"]
+)
 BATCH_SECONDS = Histogram(
     "flakeband_batch_seconds", "Time to handle and store one batch", ["consumer"]
 )

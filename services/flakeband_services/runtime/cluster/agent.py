@@ -118,6 +118,7 @@ class Agent:
                     self._processor, fetch.term, store, self._clients, self._crew, self._clock
                 )
                 logger.info("table recovered", consumer=self._processor.name, keys=len(store.data))
+                metrics.PARTITIONS.labels(self._processor.name).set(fetch.term.partitions)
             self._worker.handle(fetch.records)
             fetch.stored = True
         except StoppedError:
@@ -129,3 +130,4 @@ class Agent:
         if self._worker:
             self._worker.close()
         self._worker = None
+        metrics.PARTITIONS.labels(self._processor.name).set(0)

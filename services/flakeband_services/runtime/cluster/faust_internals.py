@@ -34,6 +34,7 @@ class Term:
     """The time for which this worker holds one assignment."""
 
     generation: int
+    partitions: int = 0
     recovered: bool = False
     positioned: bool = False
     over: bool = False
@@ -166,7 +167,7 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
             wanted = [TopicPartition(*p) for p in self.assignment() if not self._is_changelog_tp(p)]
             if not term.positioned:
                 await self._thread.call_thread(self._thread.rewind, wanted)
-                term.positioned = True
+                term.positioned, term.partitions = True, len(wanted)
         else:
             wanted = [p for p in self._get_active_partitions() if self._is_changelog_tp(p)]
         if not wanted or not self.flow_active:

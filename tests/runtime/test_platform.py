@@ -1,0 +1,177 @@
+"""The same journeys through the embedded server and through a cluster. Each has its own project."""
+
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from confluent_kafka import Consumer, Producer
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroDeserializer
+
+from tests.builders import FAULT, TEST, quarantined, sound
+from tests.runtime import platforms
+from tests.runtime.rig import wipe
+from tools.servers import FLAKEBAND, wait_for
+
+KAFKA = pytest.param("kafka", marks=pytest.mark.kafka)
+
+
+@pytest.fixture(scope="module", params=["embedded", KAFKA])
+def platform(request, tmp_path_factory):
+    if request.param == "embedded":
+        with platforms.embedded(tmp_path_factory.mktemp("embedded")) as made:
+            yield made
+    else:
+        yield request.getfixturevalue("cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster(running_broker, tmp_path_factory):
+    wipe(running_broker.address)
+    with platforms.cluster(tmp_path_factory.mktemp("cluster"), running_broker) as made:
+        yield made
+
+
+def essence(transitions):
+    fields = "test_id", "sequence", "from", "to", "rule", "why", "score", "job_id"
+    return sorted([transition[name] for name in fields] for transition in transitions)
+
+
+def test_a_simulated_history_gives_the_transitions_of_replay(platform, shared, tmp_path):
+    subprocess.run([sys.executable, shared / "worlds/generate.py", "ci", "1", tmp_path], check=True)
+    history = tmp_path / "history.jsonl"
+    history.write_bytes(b"".join(history.read_bytes().splitlines(keepends=True)[:50_000]))
+    wanted = [line for line in platform.lines("replay", history) if line["type"] == "transition"]
+    assert len(wanted) > 10
+
+    platform.run("publish", history, "--project", "world", "--no-spool")
+    summary = platform.gateway.settle("world")
+
+    assert summary["attempts"] == history.read_bytes().count(b"\n")
+    changes = [entry for entry in platform.gateway.transitions() if entry.project == "world"]
+    assert len({(change.test_id, change.sequence) for change in changes}) == len(wanted)
+    heard = platform.lines("subscribe", "--project=world", "--from-start", "--count", len(wanted))
+    assert essence(heard) == essence(wanted)
+    assert all(worker.consumed(consumer="scorer") > 5_000 for worker in platform.workers)
+
+
+def test_a_hold_is_listed_follows_a_rename_and_lapses(platform):
+    platform.publish(sound().runs("FFF", FAULT), "orders")
+    hold = "--project=orders", "--signature=any", "--reason=known", "--expires"
+
+    platform.run("quarantine", TEST, *hold, "1d")
+    wait_for(lambda: platform.listed("orders")[TEST]["quarantined"])
+    platform.run("rename", TEST, "renamed", "--project=orders")
+    wait_for(lambda: list(platform.listed("orders")) == ["renamed"])
+    assert platform.listed("orders")["renamed"]["quarantined"]
+
+    platform.run("quarantine", "renamed", *hold, "2s")
+    wait_for(lambda: not platform.listed("orders")["renamed"]["quarantined"])
+    platform.gateway.settle("orders")
+    assert "expire" in [entry["action"] for entry in platform.get("orders", "audit")["items"]]
+
+
+def test_a_changed_policy_reaches_the_scorer(platform, tmp_path):
+    policy = tmp_path / "policy.toml"
+    platform.publish(quarantined(), "policy")
+    assert platform.listed("policy")[TEST]["quarantined"]
+
+    policy.write_text('[[tests]]\nmatch = "*test_total"\nnever_quarantine = true\n')
+    platform.run("policy", "push", policy, "--project=policy")
+    wait_for(lambda: not platform.listed("policy").get(TEST, {}).get("quarantined"))
+
+
+def test_an_incident_becomes_a_finding(platform):
+    story = sound(runs=5)
+    story.job(dict.fromkeys(story.neighbours, "F"), "ConnectionError: the registry is down")
+    platform.publish(story, "incident")
+
+    findings = platform.get("incident", "findings")["items"]
+    assert [found["tests"] for found in findings if found["kind"] == "incident"] == [30]
+    assert not platform.listed("incident")
+
+
+def test_metrics_have_what_alerts_need_and_name_no_test(platform):
+    platform.publish(quarantined(), "metrics")
+    servers = [platform.gateway, *platform.workers]
+
+    for service in ("gateway", "history", "notifier", "quarantine", "scorer", "triage"):
+        assert any(server.metric("flakeband_service_up", service=service) for server in servers)
+    wait_for(lambda: platform.gateway.metric("flakeband_log_up"))
+    text = platform.gateway.client.get("/metrics").decode()
+    assert 'flakeband_consumer_lag{consumer="scorer"}' in text
+    assert 'flakeband_dead_letters_total{topic="attempts"}' in text
+    assert all(b"test_total" not in server.client.get("/metrics") for server in servers)
+
+
+@pytest.mark.kafka
+def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
+    producer = Producer({"bootstrap.servers": cluster.broker.address})
+    for partition in range(4):
+        producer.produce("attempts", b"not Avro", b"direct/t", partition)
+    assert producer.flush(60) == 0
+    producer.close()
+    story, direct = quarantined(), ["--kafka", cluster.broker.guarded_address]
+
+    assert cluster.publish(story, "direct", *direct)["attempts"] == len(story.attempts)
+
+    count = len(story.transitions())
+    heard = cluster.lines(
+        "subscribe", *direct, "--project=direct", "--from-start", "--count", count
+    )
+    assert [t["to"] for t in heard] == [t.to_band for t in story.transitions()]
+    report = cluster.folder / "junit.xml"
+    report.write_text('<testsuite name="s"><testcase name="t"/></testsuite>')
+    [ruling] = cluster.lines("gate", report, *direct, "--project=direct")
+    assert ruling["list"] == "server"
+    assert sum(w.metric("flakeband_dead_letters_total") for w in cluster.workers) == 4
+
+
+@pytest.mark.kafka
+def test_a_consumer_that_is_not_ours_reads_transitions(cluster):
+    story = quarantined()
+    cluster.publish(story, "foreign")
+    deserialize = AvroDeserializer(SchemaRegistryClient({"url": cluster.gateway.url}))
+    settings = {"group.id": "theirs", "auto.offset.reset": "earliest"}
+
+    heard = []
+    with closing(Consumer({"bootstrap.servers": cluster.broker.address} | settings)) as consumer:
+        consumer.subscribe(["band-transitions"])
+        while len(heard) < len(story.transitions()):
+            message = consumer.poll(60)
+            if message.key() == f"foreign/{TEST}".encode():
+                heard.append(deserialize(message.value()))
+
+    assert [(t["from"], t["to"], t["at"].timestamp() * 1000) for t in heard] == [
+        (t.from_band, t.to_band, t.at) for t in story.transitions()
+    ]
+
+
+@pytest.mark.kafka
+def test_a_wrong_login_or_an_unknown_certificate_is_named(cluster, tmp_path):
+    def start(*words, **wrong):
+        return subprocess.Popen(
+            [*FLAKEBAND, *words, "--kafka", cluster.broker.guarded_address],
+            env=cluster.environment | {f"FLAKEBAND_KAFKA_{k}": v for k, v in wrong.items()},
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    history = sound(runs=1).write(tmp_path / "history.jsonl")
+    cases = [
+        (start("serve", "--port=0", PASSWORD="hunter2"), 2, "refused the login"),
+        (start("subscribe", PASSWORD="hunter2", SASL_MECHANISM="SCRAM-SHA-512"), 2, "the login"),
+        (start("subscribe", CA_FILE=""), 75, "certificate verify failed"),
+        (start("publish", history, "--json", PASSWORD="hunter2"), 2, '"spooled":31'),
+    ]
+    try:
+        for process, code, words in cases:
+            output, _ = process.communicate(timeout=90)
+            assert (process.returncode, words in output) == (code, True), output
+            assert "hunter2" not in output
+    finally:
+        for process, *_ in cases:
+            process.kill()
