@@ -1,0 +1,1 @@
+"""A first look at flakeband: a real suite, and a simulated month."""
