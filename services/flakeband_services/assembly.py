@@ -121,15 +121,27 @@ def _add_history_and_gateway(
 ) -> FastAPI | None:
     from flakeband_services.gateway import service as gateway
     from flakeband_services.history import service as history
+    from flakeband_services.history.hatch import open_hatch
     from flakeband_services.runtime.clickhouse import Warehouse
 
     address = settings.clickhouse or f"chdb://{settings.data.resolve() / 'history'}"
     warehouse = cleanup.enter_context(closing(Warehouse(address)))
+    if not settings.clickhouse:
+        cleanup.enter_context(open_hatch(warehouse, settings.data))
     if settings.runs("history"):
         services.append(crew.persist("history", lambda: history.build(warehouse), UnavailableError))
     if not settings.runs("gateway"):
         return None
-    service, app = gateway.build(log, warehouse, settings.data, clock)
+    service, app = gateway.build(
+        log,
+        warehouse,
+        settings.data,
+        clock,
+        host=settings.host,
+        require_tokens=settings.require_tokens,
+        max_body_mb=settings.max_body_mb,
+        rate_limit=settings.rate_limit,
+    )
     services.append(service)
     return app
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from flakeband_services.settings import SERVICES, Settings
+from flakeband_services.settings import MAX_BODY_MB, RATE_LIMIT, SERVICES, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -32,9 +32,22 @@ def _services(_context: Any, _parameter: Any, given: tuple[str, ...]) -> tuple[s
     default="flakeband-data",
     help="Where the server keeps its files.",
 )
-@_option("--host", default="127.0.0.1", help="The address to listen on.")
+@_option("--host", default="127.0.0.1", help="Where to listen. Any but loopback needs tokens.")
 @_option("--port", type=click.IntRange(0, 65535), default=8420, help="The port to listen on.")
 @_option("--public-url", metavar="URL", help="The server's address in links that it sends.")
+@_option("--require-tokens", is_flag=True, help="Ask for tokens on loopback too.")
+@_option(
+    "--max-body-mb",
+    type=click.IntRange(1, 1024),
+    default=MAX_BODY_MB,
+    help="The largest request, as sent and once unpacked.",
+)
+@_option(
+    "--rate-limit",
+    type=click.IntRange(0),
+    default=RATE_LIMIT,
+    help="Requests a minute for each token; 0 is no limit.",
+)
 @_option("--kafka", metavar="HOST:PORT,…", help="Keep the log on Kafka, and run Faust workers.")
 @_option("--clickhouse", metavar="URL", help="Keep history on a ClickHouse server, not in chDB.")
 @_option(

@@ -6,6 +6,8 @@ from pathlib import Path
 from flakeband.errors import FlakebandError
 
 SERVICES = ("gateway", "scorer", "quarantine", "triage", "notifier", "history")
+MAX_BODY_MB = 32
+RATE_LIMIT = 30_000
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,9 @@ class Settings:
     host: str
     port: int
     public_url: str | None
+    require_tokens: bool
+    max_body_mb: int
+    rate_limit: int
     kafka: str | None
     clickhouse: str | None
     services: tuple[str, ...]

@@ -34,13 +34,13 @@ def until(look, seconds=60):
 
 
 class Stack:
-    def __init__(self, directory, cleanup):
-        self.ahead = 0
+    def __init__(self, directory, cleanup, **access):
+        self.directory, self.ahead = directory, 0
         self._names = count(1)
         self.crew = crew = Crew()
         self.warehouse = cleanup.enter_context(closing(Warehouse(f"chdb://{directory}/history")))
         self.log = cleanup.enter_context(closing(EmbeddedRuntime(directory, crew, self.clock)))
-        service, self.app = gateway.build(self.log, self.warehouse, directory, self.clock)
+        service, self.app = gateway.build(self.log, self.warehouse, directory, self.clock, **access)
         processors = [scorer.build(), quarantine.build(), triage.build()]
         self.log.load([*processors, history.build(self.warehouse), service])
         listener = cleanup.enter_context(web.bind("127.0.0.1", 0))
@@ -101,6 +101,6 @@ class Project:
 
 
 @contextmanager
-def running(directory):
+def running(directory, **access):
     with ExitStack() as cleanup:
-        yield Stack(directory, cleanup)
+        yield Stack(directory, cleanup, **access)

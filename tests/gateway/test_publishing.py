@@ -7,7 +7,6 @@ import pytest
 from flakeband.errors import UnavailableError
 from flakeband.events import QuarantineEntry, QuarantineList
 from flakeband.events.terms import DAY
-from flakeband_services.gateway.bodies import MAX_BODY_BYTES
 from flakeband_services.gateway.latest import Latest
 from tests.builders import TEST, Story, quarantined
 
@@ -90,7 +89,7 @@ def test_one_bad_attempt_is_named_and_nothing_is_stored(stack, place, value, cau
         (b"{}", JSON | {"Content-Encoding": "br"}, 415, "gzip"),
         (b"{}", GZIP, 400, "gzip"),
         (gzip.compress(b"{}")[:-4], GZIP, 400, "gzip"),
-        (gzip.compress(b" " * (MAX_BODY_BYTES + 1), 1), GZIP, 413, "32 MB"),
+        (gzip.compress(b" " * (32 * 2**20 + 1), 1), GZIP, 413, "32 MB"),
     ],
     ids=range(11),
 )

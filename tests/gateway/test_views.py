@@ -141,5 +141,5 @@ def test_openapi_describes_every_body_with_a_schema_that_it_holds(stack):
     for path in document["paths"].values():
         for method, operation in path.items():
             assert all(c["schema"] for c in operation["responses"]["200"]["content"].values())
-            assert ("requestBody" in operation) == (method != "get")
+            assert ("requestBody" in operation) == (method in ("post", "put"))
     assert stack.http.get("/docs").status_code == 404

@@ -59,6 +59,14 @@ class Latest:
         with self._lock:
             return [entry for _, entry in sorted(self._entries.get(project, {}).items())]
 
+    def overdue(self, project: str) -> list[QuarantineEntry]:
+        """Escalated, and still without what the deadline was for: red a verdict, orange a claim."""
+        return [
+            entry
+            for entry in self.entries(project)
+            if entry.escalated and not entry.verdict and (entry.band == "red" or not entry.claim)
+        ]
+
     def suite(self, project: str) -> Suite:
         return self._suites.get(project) or Suite(project=project)
 

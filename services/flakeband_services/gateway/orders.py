@@ -75,8 +75,6 @@ def rename(scope: Scope, order: RenameOrder) -> Outcome:
 
 
 def _subject(scope: Scope, order: TestOrder) -> Scorecard:
-    if not order.actor.strip():
-        raise HTTPException(422, "body: actor: is empty; the audit trail needs a name")
     # An order often follows a publish in one script, and must be judged on what that brought.
     scope.platform.settle(0.2)
     card = cards.known_card(scope, order.test_id)
@@ -127,7 +125,7 @@ def _command(scope: Scope, order: TestOrder, action: Action, **fields: Any) -> C
         test_id=order.test_id,
         action=action,
         at=scope.platform.clock(),
-        actor=order.actor.strip(),
+        actor=scope.signed(order.actor),
         reason=order.reason.strip(),
         policy_version=scope.policy_version,
         **fields,

@@ -1,6 +1,5 @@
 """A new version of a policy, and the tests that must be scored again under it."""
 
-from fastapi import HTTPException
 from msgspec.structs import replace
 
 from flakeband.api.orders import PolicyPush, PolicyReceipt
@@ -15,9 +14,7 @@ NOT_ON_CARDS = ("mode", "default_branch", "gate", "incident", "boards", "owners"
 
 
 def push(scope: Scope, body: PolicyPush) -> PolicyReceipt:
-    if not body.actor.strip():
-        raise HTTPException(422, "body: actor: is empty; the audit trail needs a name")
-    platform = scope.platform
+    platform, actor = scope.platform, scope.signed(body.actor)
     text = body.text.removeprefix("\ufeff").replace("\r\n", "\n")
     policy = parse_policy(text)
     with platform.policy_lock:
@@ -31,7 +28,7 @@ def push(scope: Scope, body: PolicyPush) -> PolicyReceipt:
                 project=scope.project,
                 version=scope.policy_version + 1,
                 at=platform.clock(),
-                actor=body.actor.strip(),
+                actor=actor,
                 text=text,
             )
         # The same text again sends the same rechecks again, which completes a push that a

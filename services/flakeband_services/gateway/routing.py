@@ -20,7 +20,10 @@ JSON = "application/json"
 
 
 class Routes:
+    """`tag` says who may call them: see `access.guard.NEEDS`."""
+
     def __init__(self, tag: str, prefix: str = "") -> None:
+        self.tag = tag
         self.router = APIRouter(prefix=prefix, tags=[tag])
         # The request and response type of each operation.
         self.types: dict[str, tuple[Any, Any]] = {}
@@ -76,7 +79,7 @@ def _responder(endpoint: Callable[..., Any], media_type: str) -> Callable[..., A
 
 def _decoded(kind: Any) -> Any:
     def decode(request: Request, sent: Annotated[bytes, Depends(bodies.sent_bytes)]) -> Any:
-        return bodies.decode(sent, request.headers.get("content-encoding", ""), kind)
+        return bodies.decode(request, sent, kind)
 
     return Annotated[Any, Depends(decode)]
 
@@ -97,6 +100,8 @@ def describe(app: FastAPI, groups: list[Routes]) -> dict[str, Any]:
         if operation["operationId"] not in types:
             continue
         takes, gives = types[operation["operationId"]]
+        if operation["tags"] != ["public"] and operation["operationId"] != "log_in":
+            operation["security"] = [{"token": []}]
         if takes:
             content = {JSON: {"schema": schemas[takes]}}
             operation["requestBody"] = {"required": True, "content": content}
@@ -107,5 +112,6 @@ def describe(app: FastAPI, groups: list[Routes]) -> dict[str, Any]:
             "4XX": {"description": "Refused; nothing was stored", **refusal},
             "503": {"description": "The log or history is away; try again", **refusal},
         }
-    document["components"] = {"schemas": components}
+    bearer = {"type": "http", "scheme": "bearer", "description": "From `flakeband token create`."}
+    document["components"] = {"schemas": components, "securitySchemes": {"token": bearer}}
     return document

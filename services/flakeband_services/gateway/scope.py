@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, HTTPException, Path, Query, Request
 
 from flakeband.api.answers import Page
 from flakeband.events.terms import project_name
 from flakeband.policy import Policy
+from flakeband_services.gateway.access.guard import TheCaller
 from flakeband_services.gateway.latest import Latest
 from flakeband_services.runtime.clickhouse import Warehouse
 from flakeband_services.runtime.contract import Clock, Log
@@ -47,6 +48,14 @@ class Scope:
 
     platform: Platform
     project: str
+    # The name of the caller's token, if they have one.
+    token: str = ""
+
+    def signed(self, actor: str) -> str:
+        """Callers name themselves, so the audit trail also keeps the token that they used."""
+        if not (actor := actor.strip()):
+            raise HTTPException(422, "body: actor: is empty; the audit trail needs a name")
+        return actor if self.token in ("", actor) else f"{actor} via {self.token}"
 
     @property
     def policy(self) -> Policy:
@@ -88,8 +97,10 @@ async def _platform(request: Request) -> Platform:
     return platform
 
 
-async def _scope(request: Request, project: Annotated[str, Path(max_length=200)]) -> Scope:
-    return Scope(await _platform(request), project_name(project))
+async def _scope(
+    request: Request, caller: TheCaller, project: Annotated[str, Path(max_length=200)]
+) -> Scope:
+    return Scope(await _platform(request), project_name(project), caller.token.name)
 
 
 ThePlatform = Annotated[Platform, Depends(_platform)]

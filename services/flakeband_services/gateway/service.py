@@ -5,25 +5,54 @@ from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
 from flakeband.api.answers import Problem
 from flakeband.errors import FlakebandError, UnavailableError
-from flakeband_services.gateway import latest, metrics
-from flakeband_services.gateway.routes import gates, govern, public, publish, read
+from flakeband_services.gateway import bodies, latest, metrics
+from flakeband_services.gateway.access.guard import Door, guard, is_loopback
+from flakeband_services.gateway.access.rate import Allowance
+from flakeband_services.gateway.access.tokens import Tokens
+from flakeband_services.gateway.gauges import ProjectGauges
+from flakeband_services.gateway.routes import callers, gates, govern, public, publish, read
 from flakeband_services.gateway.routing import JSON, describe
 from flakeband_services.gateway.scope import Platform
 from flakeband_services.runtime.clickhouse import Warehouse
 from flakeband_services.runtime.contract import Clock, Log, Service, View
+from flakeband_services.settings import MAX_BODY_MB, RATE_LIMIT
 
-GROUPS = [public.routes, publish.routes, gates.routes, read.routes, govern.routes]
+GROUPS = [
+    public.routes,
+    callers.routes,
+    publish.routes,
+    gates.routes,
+    read.routes,
+    govern.routes,
+]
 
 
-def build(log: Log, warehouse: Warehouse, data_dir: Path, clock: Clock) -> tuple[Service, FastAPI]:
+def build(
+    log: Log,
+    warehouse: Warehouse,
+    data_dir: Path,
+    clock: Clock,
+    *,
+    host: str = "127.0.0.1",
+    require_tokens: bool = False,
+    max_body_mb: int = MAX_BODY_MB,
+    rate_limit: int = RATE_LIMIT,
+) -> tuple[Service, FastAPI]:
     platform = Platform(log, warehouse, clock)
+    door = Door(
+        Tokens(data_dir),
+        Allowance(rate_limit, clock),
+        clock,
+        open=is_loopback(host) and not require_tokens,
+    )
+    door.announce()
     app = FastAPI(
         title="flakeband",
         version=version("flakeband"),
@@ -33,15 +62,20 @@ def build(log: Log, warehouse: Warehouse, data_dir: Path, clock: Clock) -> tuple
         redoc_url=None,
     )
     app.state.platform = platform
-    app.state.data_dir = data_dir
+    app.state.door = door
+    app.state.max_body_bytes = max_body_mb * 2**20
     for group in GROUPS:
-        app.include_router(group.router)
+        guards = [] if group.tag in ("public", "caller") else [Depends(guard(group.tag))]
+        app.include_router(group.router, dependencies=guards)
     app.openapi = cache(partial(describe, app, GROUPS))  # type: ignore[method-assign]
     for kind in (HTTPException, RequestValidationError, FlakebandError):
         app.add_exception_handler(kind, _refusal)
     app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(bodies.HeardOut)
     app.add_middleware(metrics.Timed)
-    return Service("gateway", views=[View(latest.TOPICS, platform.latest.apply)]), app
+    gauges = app.state.gauges = ProjectGauges(platform)
+    views = [View(latest.TOPICS, platform.latest.apply)]
+    return Service("gateway", views=views, start=gauges.start, stop=gauges.stop), app
 
 
 async def _refusal(_request: Request, error: Exception) -> Response:

@@ -100,6 +100,18 @@ class Warehouse:
         """Run a query that selects `body`, and return the events as they were sent."""
         return list(map(_decoder(kind).decode, self.column(sql, **parameters)))
 
+    def ask(self, sql: str, form: str) -> bytes:
+        """Run a person's own query, in a format of ClickHouse's. Only a SELECT can stand there."""
+        settings = "final = 1, prefer_column_name_to_alias = 0"
+        query = f"SELECT * FROM (\n{sql.strip().rstrip(';')}\n) SETTINGS {settings}"
+        with self._client() as client:
+            try:
+                return bytes(client.raw_query(query, fmt=form))
+            except OperationalError:
+                raise
+            except DatabaseError as error:
+                raise FlakebandError(f"the query was refused: {str(error)[:1000]}") from error
+
     def close(self) -> None:
         """Wait for running queries, then let go of the engine."""
         self._closed = True

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import click
+
 from flakeband.errors import FlakebandError
+
+data_option = click.option(
+    "--data",
+    envvar="FLAKEBAND_DATA",
+    show_envvar=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    default="flakeband-data",
+    show_default=True,
+    help="Where the server keeps its files.",
+)
 
 
 @contextmanager

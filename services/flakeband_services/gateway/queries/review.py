@@ -34,7 +34,7 @@ def review(scope: Scope, days: int) -> Review:
         and not entry.verdict
         and (entry.quarantined_since or now) <= now - deadlines.review_no_verdict_days * DAY
     }
-    overdue = {e.test_id for e in entries if e.escalated or (e.deadline and e.deadline < now)}
+    overdue = {entry.test_id for entry in scope.platform.latest.overdue(scope.project)}
     held = _worst(scope, "quarantined")
     unmoved = now - deadlines.review_unmoved_days * DAY
     sections = [

@@ -27,5 +27,17 @@ def quarantined_list_text(scope: InProject) -> str:
     return as_lines(listed_ids(scope, "quarantined"))
 
 
+@routes.add("GET", "/lists/red")
+def red_list(scope: InProject) -> list[str]:
+    """The ids of the red tests."""
+    return listed_ids(scope, "red")
+
+
+@routes.add("GET", "/lists/quarantined")
+def quarantined_list(scope: InProject) -> list[str]:
+    """The ids of the quarantined tests."""
+    return listed_ids(scope, "quarantined")
+
+
 def as_lines(test_ids: list[str]) -> str:
     return "".join(f"{one_line(test_id)}\n" for test_id in test_ids)

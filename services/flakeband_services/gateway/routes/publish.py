@@ -4,6 +4,7 @@ from fastapi import HTTPException
 
 from flakeband.api.orders import MAX_TEST_ID, Accepted
 from flakeband.events import Attempt, Batch, Job
+from flakeband.events.terms import ANY_SIGNATURE
 from flakeband.scoring.reasons import derive_reason
 from flakeband.scoring.signature import signature
 from flakeband_services.gateway import metrics
@@ -23,7 +24,7 @@ class EventBatch(Batch, forbid_unknown_fields=True):
 def publish_events(scope: InProject, body: EventBatch) -> Accepted:
     """Store attempts and jobs, and answer once they are durable. A repeat changes nothing.
 
-    At most 20,000 of each, and 32 MB once unpacked; `Content-Encoding: gzip` is understood.
+    At most 20,000 of each, and by default 32 MB once unpacked. Gzip is understood.
     """
     _check(body, scope.project)
     now, policy_version = scope.platform.clock(), scope.policy_version
@@ -77,6 +78,8 @@ def _attempt_fault(attempt: Attempt) -> str | None:
         return "attempt_id: is empty"
     if not 0 < len(attempt.test_id) <= MAX_TEST_ID:
         return f"test_id: must have 1 to {MAX_TEST_ID:,} characters"
+    if attempt.signature == ANY_SIGNATURE:
+        return f"signature: {ANY_SIGNATURE!r} is kept for holds by hand"
     if not attempt.attempt:
         return "attempt: counts from 1"
     if not attempt.suite_size:

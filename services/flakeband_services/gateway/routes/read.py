@@ -1,9 +1,7 @@
 """Routes that show a project's tests, jobs and figures."""
 
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
-import anyio
 from fastapi import HTTPException, Query
 from msgspec.structs import asdict
 
@@ -11,17 +9,16 @@ from flakeband.api.answers import (
     AuditEntry,
     ListName,
     Page,
-    Project,
     Ranking,
     Run,
     Summary,
     TestDetail,
     TestRow,
 )
-from flakeband.api.orders import PolicyInForce, Transitions
+from flakeband.api.orders import PolicyInForce
 from flakeband.api.reports import Benches, JobRow, Overview, Review, RootCauses
-from flakeband.events import Attempt, BandTransition, Finding
-from flakeband.events.terms import Band, project_name
+from flakeband.events import Attempt, Finding
+from flakeband.events.terms import Band
 from flakeband.policy import parse_policy
 from flakeband_services.gateway import explain
 from flakeband_services.gateway.markdown import review_markdown
@@ -38,37 +35,13 @@ from flakeband_services.gateway.queries import (
 )
 from flakeband_services.gateway.routes.gates import as_lines
 from flakeband_services.gateway.routing import Routes
-from flakeband_services.gateway.scope import PROJECT, InProject, Paged, Paging, ThePlatform
+from flakeband_services.gateway.scope import PROJECT, InProject, Paged, Paging
 
 TestId = Annotated[str, Query(alias="id", description="The test's id.")]
 Days = Annotated[int, Query(ge=1, le=366)]
 Search = Annotated[str, Query(max_length=2000, description="Words that must all appear.")]
 
 routes = Routes("read")
-# Subscribers wait in threads of their own, so that they cannot starve the gates.
-_subscribers = anyio.CapacityLimiter(200)
-
-
-@routes.add("GET", "/api/v1/projects")
-def projects(platform: ThePlatform, paging: Paged) -> Page[Project]:
-    """The projects that have tests or a policy."""
-    found = cards.projects(platform)
-    return paging.page(found[paging.offset :][: paging.limit], len(found))
-
-
-@routes.add("GET", "/api/v1/transitions")
-async def transitions(
-    platform: ThePlatform,
-    cursor: Annotated[str | None, Query(description="Empty: the start. Absent: now.")] = None,
-    project: str | None = None,
-    wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait for one.")] = 0,
-) -> Transitions:
-    """Band transitions after `cursor`, and the cursor to go on from."""
-    read = partial(platform.log.read, "band-transitions", cursor, wait)
-    events, cursor = await anyio.to_thread.run_sync(read, limiter=_subscribers)
-    found = [event for event in events if isinstance(event, BandTransition)]
-    wanted = [t for t in found if not project or t.project == project_name(project)]
-    return Transitions(wanted, cursor)
 
 
 @routes.add("GET", f"{PROJECT}/summary")
@@ -150,7 +123,7 @@ def queue_list_text(scope: InProject) -> str:
 
 
 @routes.add("GET", f"{PROJECT}/lists/{{name}}")
-def whole_list(scope: InProject, name: ListName) -> list[str]:
+def whole_list(scope: InProject, name: Literal["unowned", "queue"]) -> list[str]:
     """The ids on a list. For pages with figures, give `list` to the tests route."""
     return ranking.listed_ids(scope, name)
 

@@ -1,0 +1,1 @@
+"""Who may do what: tokens, the page's sessions, and the rate of requests."""

@@ -1,0 +1,157 @@
+"""Finds out who is calling, and whether they may use the route. No body is read before that."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Annotated
+
+import structlog
+from fastapi import Depends, HTTPException, Request
+
+from flakeband.events.terms import project_name
+from flakeband_services.gateway.access.rate import Allowance
+from flakeband_services.gateway.access.tokens import EVERY_PROJECT, SCOPES, Token, Tokens
+from flakeband_services.runtime.contract import Clock
+
+COOKIE = "flakeband_session"
+CSRF_HEADER = "X-CSRF-Token"
+# By the tag of a group of routes: the scopes of which a caller needs one.
+NEEDS = {
+    "publish": ("publish",),
+    "gate": ("publish", "read"),
+    "read": ("read",),
+    "govern": ("govern",),
+}
+# Whoever can reach an open server on loopback.
+LOCAL = Token("", EVERY_PROJECT, SCOPES, 0)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+@dataclass(frozen=True)
+class Caller:
+    token: Token
+    # The secret of the page's session, if that is how they came.
+    session: str | None = None
+
+    @property
+    def csrf(self) -> str | None:
+        return self.session and hmac.digest(self.session.encode(), b"csrf", "sha256").hex()
+
+    def reaches(self, project: str) -> bool:
+        return self.token.project in (EVERY_PROJECT, project)
+
+    def needs(self, scopes: tuple[str, ...], project: str) -> None:
+        token = self.token
+        if not self.reaches(project):
+            wanted = "every project" if project == EVERY_PROJECT else project
+            raise HTTPException(
+                403, f"the token {token.name} is for project {token.project}, not for {wanted}"
+            )
+        if not set(scopes) & set(token.scopes):
+            raise HTTPException(
+                403,
+                f"this takes the scope {' or '.join(scopes)}, and the token {token.name} has "
+                f"only {' and '.join(token.scopes)}",
+            )
+
+
+@dataclass(frozen=True)
+class Door:
+    tokens: Tokens
+    allowance: Allowance
+    clock: Clock
+    # Whether callers on this machine need no token.
+    open: bool
+
+    def announce(self) -> None:
+        if not self.tokens.all() and not self.open:
+            structlog.get_logger().warning(
+                "callers need tokens, and there are none: run `flakeband token create`",
+                data=str(self.tokens.path.parent),
+            )
+
+    def admit(self, request: Request) -> Caller:
+        try:
+            caller = self._identify(request)
+        except HTTPException:
+            self.count_stranger(request)
+            raise
+        self.allowance.spend(f"token {caller.token.name}")
+        if request.method not in ("GET", "HEAD"):
+            _check_intent(request, caller)
+        return caller
+
+    def count_stranger(self, request: Request) -> None:
+        self.allowance.spend(f"address {request.client and request.client.host}")
+
+    def _identify(self, request: Request) -> Caller:
+        local = self.open and _is_local(request)
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if token := self.tokens.find(secret.strip()):
+                return Caller(token)
+            # An open server that has never made a token ignores one that is meant for another.
+            if not local or self.tokens.all():
+                raise unknown_token()
+        elif (session := request.cookies.get(COOKIE)) and (
+            token := self.tokens.of_session(session, self.clock())
+        ):
+            return Caller(token, session)
+        if local:
+            return Caller(LOCAL)
+        raise _unauthorized(
+            "this server needs a token: set FLAKEBAND_TOKEN, or send it as Authorization: Bearer. "
+            "`flakeband token create` on the server makes one"
+        )
+
+
+def unknown_token() -> HTTPException:
+    return _unauthorized("the token is not one of this server's, or has been revoked")
+
+
+def _unauthorized(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
+
+
+def _is_local(request: Request) -> bool:
+    """Not through a proxy, nor from a site that has pointed its own name at this machine."""
+    host = request.headers.get("host", "")
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return is_loopback(name) and not any(header in request.headers for header in _PROXY_HEADERS)
+
+
+def _check_intent(request: Request, caller: Caller) -> None:
+    """A browser sends its cookie, and reaches loopback, at any site's bidding."""
+    origin, host = request.headers.get("origin"), request.headers.get("host")
+    if csrf := caller.csrf:
+        if not hmac.compare_digest(request.headers.get(CSRF_HEADER, "").encode(), csrf.encode()):
+            raise HTTPException(403, f"the header {CSRF_HEADER} is not this session's; reload")
+    elif caller.token is LOCAL and origin and origin.partition("://")[2] != host:
+        raise HTTPException(403, "a page of another site may change nothing here")
+
+
+def _caller(request: Request) -> Caller:
+    door: Door = request.app.state.door
+    return door.admit(request)
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]
+
+
+def guard(tag: str) -> Callable[..., Awaitable[None]]:
+    """A route whose path names no project spans them all, and takes a token for them all."""
+    scopes = NEEDS[tag]
+
+    async def check(request: Request, caller: TheCaller) -> None:
+        named = request.path_params.get("project")
+        caller.needs(scopes, EVERY_PROJECT if named is None else project_name(named))
+
+    return check

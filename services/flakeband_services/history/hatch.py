@@ -1,0 +1,65 @@
+"""A way for `flakeband sql` to reach chDB, whose directory only one process may have open.
+
+It is a Unix socket in a folder that only the server's own user can enter. That user can read
+the data directory anyway; no token reaches it, since SQL can read files and call other hosts.
+"""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from flakeband.errors import FlakebandError
+from flakeband_services.runtime.clickhouse import Warehouse
+
+# Holds the socket's path, since one under the data directory may be too long to bind.
+ADDRESS_FILE = "sql.address"
+_ANSWER, _REFUSAL = b"+", b"-"
+
+
+@contextmanager
+def open_hatch(warehouse: Warehouse, directory: Path) -> Iterator[None]:
+    class Handler(StreamRequestHandler):
+        def handle(self) -> None:
+            query, form = msgspec.json.decode(self.rfile.read(), type=tuple[str, str])
+            try:
+                reply = _ANSWER + warehouse.ask(query, form)
+            except FlakebandError as error:
+                reply = _REFUSAL + str(error).encode()
+            with suppress(ConnectionError):
+                self.wfile.write(reply)
+
+    with (
+        TemporaryDirectory(prefix="flakeband-sql-") as private,
+        ThreadingUnixStreamServer(f"{private}/socket", Handler) as server,
+    ):
+        server.daemon_threads = True
+        (directory / ADDRESS_FILE).write_text(f"{private}/socket")
+        threading.Thread(target=server.serve_forever, name="sql", daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+def ask_through_hatch(directory: Path, query: str, form: str) -> bytes:
+    try:
+        with socket.socket(socket.AF_UNIX) as line:
+            line.connect((directory / ADDRESS_FILE).read_text())
+            line.sendall(msgspec.json.encode((query, form)))
+            line.shutdown(socket.SHUT_WR)
+            with line.makefile("rb") as stream:
+                kind, reply = stream.read(1), stream.read()
+    except OSError as error:
+        raise FlakebandError(
+            f"cannot reach the server that is using {directory} ({error.strerror}); "
+            "run this as its user, and in its container if it has one"
+        ) from error
+    if kind != _ANSWER:
+        raise FlakebandError(reply.decode() or "the server stopped before it answered")
+    return reply
