@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -61,9 +63,9 @@ class Trial:
     def carry_out(self):
         project = self.project
         assert self.run("flake") == (1, [project.flaky], [])
-        self.publish_on_three_commits("fail")
+        self.publish_on_three_commits(hour=1)
         assert self.run("") == (0, [], [])
-        self.publish_on_three_commits("pass")
+        self.publish_on_three_commits(hour=2)
         self.server.settle(self.name)
 
         assert self.run("flake", install="git") == (0, [], [project.flaky])
@@ -85,10 +87,17 @@ class Trial:
         print(self.name, mood, arguments, account["obstacles"], account["decisions"])
         return done.returncode, account["blocking"], account["excused"]
 
-    def publish_on_three_commits(self, job):
-        for number in range(3):
-            where = "--branch", "main", "--commit", str(number) * 40, "--job-id", f"{job}-{number}"
-            assert self.flakeband("publish", *where, self.project.report).returncode == 0
+    def publish_on_three_commits(self, hour):
+        """The last run's results, as if from the default branch on each of three past days."""
+        lines = self.flakeband("parse", "--json", self.project.report).stdout.splitlines()
+        with (self.repository.folder / "history.jsonl").open("w") as file:
+            for day, line in product(range(1, 4), lines):
+                at = datetime.now(UTC) - timedelta(days=day) + timedelta(hours=hour)
+                job = {"job_id": f"{day}-{hour}", "branch": "main", "commit_sha": str(day) * 40}
+                print(
+                    json.dumps(json.loads(line) | job | {"started_at": at.isoformat()}), file=file
+                )
+        assert self.flakeband("publish", "history.jsonl").returncode == 0
 
     def flakeband(self, *arguments, mood="", install="wheel"):
         variables = {
