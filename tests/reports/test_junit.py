@@ -10,6 +10,10 @@ from flakeband.reports.reading import read_results
 
 PASS, FAIL = '<testcase name="a"/>', '<testcase name="a"><failure message="x"/></testcase>'
 GO = '<properties><property name="go.version" value="go1.22"/></properties>'
+XCODE = (
+    '<testcase name="a"><properties><property name="repetition" value="{}"/></properties>'
+    "{}</testcase>"
+)
 GRADLE = (
     'name="" tests="2" skipped="0" failures="1" errors="0" timestamp="2026-03-02T14:05:00" '
     'hostname="h" time="1"'
@@ -39,6 +43,7 @@ def by_pytest(cases):
         (suite(GO + FAIL + PASS), "fail pass"),
         (suite(GO + PASS + FAIL), "fail pass"),
         (suite(FAIL + PASS, GRADLE), "fail pass"),
+        (suite(XCODE.format("First Run", "<failure/>") + XCODE.format("Retry 1", "")), "fail pass"),
         (suite('<testcase name="a"><failure/><error/></testcase>'), "fail"),
         (suite('<testcase name="a"><skipped/><failure/></testcase>'), "fail"),
         (suite('<testcase name="a" status="notrun"/>'), "skip"),

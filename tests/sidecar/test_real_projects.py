@@ -63,9 +63,9 @@ class Trial:
     def carry_out(self):
         project = self.project
         assert self.run("flake") == (1, [project.flaky], [])
-        self.publish_on_three_commits(hour=1)
+        failed = self.results()
         assert self.run("") == (0, [], [])
-        self.publish_on_three_commits(hour=2)
+        self.publish_as_history(failed, self.results())
         self.server.settle(self.name)
 
         assert self.run("flake", install="git") == (0, [], [project.flaky])
@@ -87,16 +87,18 @@ class Trial:
         print(self.name, mood, arguments, account["obstacles"], account["decisions"])
         return done.returncode, account["blocking"], account["excused"]
 
-    def publish_on_three_commits(self, hour):
-        """The last run's results, as if from the default branch on each of three past days."""
+    def results(self):
         lines = self.flakeband("parse", "--json", self.project.report).stdout.splitlines()
+        return [json.loads(line) for line in lines]
+
+    def publish_as_history(self, *runs):
+        """These runs, as if each had been made on three past commits of the default branch."""
         with (self.repository.folder / "history.jsonl").open("w") as file:
-            for day, line in product(range(1, 4), lines):
-                at = datetime.now(UTC) - timedelta(days=day) + timedelta(hours=hour)
+            for day, (hour, results) in product((3, 2, 1), enumerate(runs)):
+                at = datetime.now(UTC) - timedelta(days=day, hours=-hour)
                 job = {"job_id": f"{day}-{hour}", "branch": "main", "commit_sha": str(day) * 40}
-                print(
-                    json.dumps(json.loads(line) | job | {"started_at": at.isoformat()}), file=file
-                )
+                for result in results:
+                    print(json.dumps(result | job | {"started_at": at.isoformat()}), file=file)
         assert self.flakeband("publish", "history.jsonl").returncode == 0
 
     def flakeband(self, *arguments, mood="", install="wheel"):

@@ -130,7 +130,9 @@ def _as_retries(runner: str | None, same: list[Entry]) -> list[Case] | None:
     one_place = run[0].file and same[0].line and len({entry.line for entry in same}) == 1
     # Gradle names a parameterised test "[1] value", whichever method it belongs to.
     by_gradle = runner == "gradle" and not run[0].test_id.startswith("[")
-    if by_gradle or (runner is None and one_place):
+    # Xcode's results, once converted, label each attempt differently.
+    labels = {(case.properties or {}).get("repetition") for case in run} - {None}
+    if by_gradle or len(labels) == len(run) or (runner is None and one_place):
         return run if all(case.status == "fail" for case in run[:-1]) else None
     return None
 

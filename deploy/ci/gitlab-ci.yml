@@ -1,0 +1,22 @@
+# Set these in the project's CI/CD variables:
+#   FLAKEBAND_SOURCE  git+https://…/flakeband.git@TAG, or the address of a wheel
+#   FLAKEBAND_URL     the server
+#   FLAKEBAND_TOKEN   masked; only if the server asks for one
+unit:
+  image: python:3.12
+  variables:
+    FLAKEBAND_STATE_DIR: $CI_PROJECT_DIR/.flakeband
+    # The gate needs the change's base; all of the history also lets it name authors.
+    GIT_DEPTH: "0"
+  # The spool and the cached list outlive the job.
+  cache:
+    key: flakeband-$CI_JOB_NAME_SLUG
+    paths: [.flakeband]
+    when: always
+  script:
+    - pip install --quiet "$FLAKEBAND_SOURCE" pytest
+    - flakeband run --report junit.xml -- pytest --junitxml=junit.xml
+  artifacts:
+    when: always
+    reports:
+      junit: junit.xml
