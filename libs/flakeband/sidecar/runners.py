@@ -56,10 +56,7 @@ _FAIL_FAST = {
     "gradle": r"failFast\s*(?:=|\()\s*true",
 }
 # These run several steps, and give one code for whichever failed.
-_WRAPPER = re.compile(
-    r"(?:\S*/)?(?:(?:npx|npm|pnpm|yarn|uvx?|poetry|python3?) (?:\S+ ){0,2})?"
-    r"(tox|nox|make|just|turbo|nx|lerna|--workspaces|--recursive)(?!\S)"
-)
+_WRAPPERS = ("tox", "nox", "make", "just", "turbo", "nx", "lerna", "--workspaces")
 # When a forked JVM dies, its tests are missing from the reports, and only the log tells.
 _TESTS_FAILED = r"There (?:are|were) (?:test failures|failing tests)"
 _FORK_DIED = (
@@ -115,9 +112,10 @@ def doubts_about(runner: Runner, reports: Sequence[Report], folder: Path) -> lis
             doubts.append(f"what follows {name} never ran, or failed; give it a step of its own")
         if name != "pytest" or runner.witnessed is None:
             doubts += _runner_doubts(name, runner, arguments[name], folder)
-    if runner.exit_code and (wrapper := _WRAPPER.match(script)):
+    wrapper = next((name for name in _WRAPPERS if arguments_of(name, script) is not None), None)
+    if runner.exit_code and wrapper and set(arguments.values()) == {None}:
         doubts.append(
-            f"with {wrapper[1]}, another step may have failed or never run; "
+            f"with {wrapper}, another step may have failed or never run; "
             "run the tests directly, or add --assume-complete"
         )
     if not names and (flag := _FAIL_FAST_FLAG.search(script)):

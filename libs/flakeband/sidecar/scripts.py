@@ -25,7 +25,7 @@ def script_of(command: Sequence[str], folder: Path) -> str:
             script += f"\n{scripts[name]}{called[2]}{after}"
         except (ValueError, KeyError, TypeError):
             pass
-    for word in command[:3]:
+    for word in script.split():
         if word.endswith((".sh", ".bash")):
             script += "\n" + re.sub(r"(?m)^\s*#.*", "", file_text(folder / word))
     return re.sub(rf"\b(?:pip3?|npm|go|cargo) install\b{_SAME_COMMAND}", "", script)
@@ -50,7 +50,7 @@ def is_followed(program: str, script: str) -> bool:
 def file_text(file: Path) -> str:
     try:
         return file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
+    except (OSError, ValueError):
         return ""
 
 
