@@ -47,6 +47,10 @@ def by_pytest(cases):
         (suite('<testcase name="a"><failure/><error/></testcase>'), "fail"),
         (suite('<testcase name="a"><skipped/><failure/></testcase>'), "fail"),
         (suite('<testcase name="a" status="notrun"/>'), "skip"),
+        (
+            suite('<testcase name="a"><skipped message="Required Files Missing"/></testcase>'),
+            "fail",
+        ),
     ],
 )
 def test_retries_are_attempts_of_one_run(runs, xml, statuses):

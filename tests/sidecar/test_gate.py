@@ -91,6 +91,7 @@ def test_any_other_failure_blocks_whatever_the_runner_says(run, report, blocking
         ({"command": ["shell", "-c", "tox -e py"]}, 1, "with tox"),
         ({"command": "shell -e -u -c ./t.sh", "files": {"t.sh": "pytest -x"}}, 1, "leave out -x"),
         ({"command": "nextest run", "code": 100}, 100, "--no-fail-fast"),
+        ({"command": "vitest", "prints": "Vitest caught 1 unhandled error"}, 1, "outside its"),
         ({"command": "dotnet test"}, 1, "--no-build"),
     ],
 )
@@ -123,7 +124,7 @@ def test_maven_and_gradle_may_have_stopped_early(run, command, prints, files, wo
         {"command": "pytest -q -k x --maxfail=0"},
         {"command": ["shell", "-c", "pip install pytest && ruff check && pytest 2>&1 | tee log"]},
         {"command": ["shell", "-c", "pytest; code=$?; cp a b; exit $code"]},
-        {"command": "mvn -B clean test", "prints": "There are test failures"},
+        {"command": "mvn -B clean test", "prints": "See target for the individual test results."},
         {"command": "mvn verify -Dmaven.test.failure.ignore=true", "code": 0},
         {"command": "gradlew test", "prints": "There were failing tests"},
         {"command": "bazel test //...", "code": 3},

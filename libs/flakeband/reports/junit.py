@@ -11,6 +11,12 @@ from flakeband.reports.xmlstream import Node, root_tag, walk
 _FAILURES = {"failure", "error"}
 _BEFORE_A_PASS = {"flakyfailure", "flakyerror"}
 _AFTER_A_FAILURE = {"rerunfailure", "rerunerror"}
+# CTest writes these as skipped, yet counts them as failed.
+_CTEST_FAILURES = {
+    "Unable to find executable",
+    "Required Files Missing",
+    "Fixture dependency failed",
+}
 _TEXTS = {*_FAILURES, *_BEFORE_A_PASS, *_AFTER_A_FAILURE, "stacktrace", "property"}
 
 
@@ -124,6 +130,8 @@ def _attempts(case: Case, node: Node) -> list[Case] | None:
         _fail(case, [child for child in node.children if child.tag in _FAILURES])
     elif "skipped" in tags and case.status != "fail":
         case.status = "skip"
+        if unrun := [c for c in node.children if c.attributes.get("message") in _CTEST_FAILURES]:
+            _fail(case, unrun)
     before = [_retry(case, child) for child in node.children if child.tag in _BEFORE_A_PASS]
     after = [_retry(case, child) for child in node.children if child.tag in _AFTER_A_FAILURE]
     if after and case.status == "pass":

@@ -57,11 +57,20 @@ _FAIL_FAST = {
 }
 # These run several steps, and give one code for whichever failed.
 _WRAPPERS = ("tox", "nox", "make", "just", "turbo", "nx", "lerna", "--workspaces")
-# When a forked JVM dies, its tests are missing from the reports, and only the log tells.
-_TESTS_FAILED = r"There (?:are|were) (?:test failures|failing tests)"
-_FORK_DIED = (
-    r"forked VM terminated|(?:error|timeout) in the fork|SurefireBooterForkException"
-    r"|Test Executor \d+' finished with non-zero|Could not complete execution for Gradle Test"
+# Failures that a runner leaves out of its reports, and tells only in its output.
+_UNREPORTED = {
+    "maven": (
+        r"forked VM terminated|(?:error|timeout) in the fork|SurefireBooterForkException",
+        "a forked JVM died, so its tests are missing from the reports",
+    ),
+    "gradle": (
+        r"Test Executor \d+' finished with non-zero|Could not complete execution for Gradle Test",
+        "a test JVM died, so its tests are missing from the reports",
+    ),
+    "vitest": (r"Vitest caught \d+ unhandled error", "Vitest caught errors outside its tests"),
+}
+_TESTS_FAILED = (
+    r"for the individual test results|There (?:are|were) (?:test failures|failing tests)"
 )
 _MAVEN_FLAG = "run it with -Dmaven.test.failure.ignore=true, and the reports decide"
 _GRADLE_FLAG = "set ignoreFailures = true on its test tasks, and the reports decide"
@@ -84,9 +93,12 @@ class Runner(Struct, kw_only=True):
 def worth_hearing(command: Sequence[str], folder: Path) -> re.Pattern[bytes] | None:
     """What to listen for in the output of a runner whose reports cannot show a crash."""
     script = script_of(command, folder)
-    if all(arguments_of(_RUNNERS[name][0], script) is None for name in ("maven", "gradle")):
-        return None
-    return re.compile(f"{_TESTS_FAILED}|{_FORK_DIED}".encode())
+    patterns = [
+        pattern
+        for name, (pattern, _) in _UNREPORTED.items()
+        if arguments_of(_RUNNERS[name][0], script) is not None
+    ]
+    return re.compile("|".join([*patterns, _TESTS_FAILED]).encode()) if patterns else None
 
 
 def doubts_about(runner: Runner, reports: Sequence[Report], folder: Path) -> list[str]:
@@ -102,8 +114,8 @@ def doubts_about(runner: Runner, reports: Sequence[Report], folder: Path) -> lis
             "if it is, say so with --failure-code"
         )
     doubts += runner.witnessed or []
-    if any(re.search(_FORK_DIED, text) for text in runner.heard):
-        doubts.append("a forked JVM died, so its tests are missing from the reports")
+    heard = "\n".join(runner.heard)
+    doubts += [doubt for pattern, doubt in _UNREPORTED.values() if re.search(pattern, heard)]
     if runner.assume_complete:
         return doubts
     doubts += [doubt for report in reports for doubt in report.doubts]
