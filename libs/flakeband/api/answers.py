@@ -123,6 +123,8 @@ class TestDetail(Scorecard, kw_only=True):
     recent_runs: list[Run] = field(default_factory=list)
     deadline: int | None = None
     escalated: bool = False
+    # The signatures that a gate would excuse now.
+    excused: list[str] = field(default_factory=list)
     # In words: what a gate does with a failure now, what would change that, and who should act.
     gate: str = ""
     outlook: str = ""

@@ -80,13 +80,11 @@ def _orders(test: TestDetail) -> list[Text]:
 
 
 def _signatures(test: TestDetail) -> list[Text]:
-    held = test.manual.signatures if test.manual and test.manual.action == "hold" else ()
     said = []
     for each in test.signatures:
-        excused = test.quarantined and (each.excused or {each.signature, "any"} & set(held))
         said.append(
             Text.assemble(
-                ("excused", "yellow") if excused else ("blocks ", "red"),
+                ("excused", "yellow") if each.signature in test.excused else ("blocks ", "red"),
                 plain(f" {each.signature} ", "dim"),
                 plain(f"{count(each.runs, 'run')}: {each.summary or 'no text'}"),
             )

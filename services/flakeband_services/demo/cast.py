@@ -69,7 +69,7 @@ class Trouble:
         return f"{test_id}$".startswith(f"tests/{self.tests}")
 
 
-NEW_MODEL_DAY = 27.0
+NEW_MODEL_DAY = 29.0
 # A test that left the suite on that day, in the middle of its trouble.
 DROPPED = "tests/fleet/test_orders.py::test_export", 6.0
 

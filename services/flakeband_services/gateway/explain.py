@@ -27,6 +27,7 @@ def detail(scope: Scope, card: Scorecard) -> TestDetail:
         recent_runs=recent,
         deadline=entry.deadline if entry else None,
         escalated=bool(entry and entry.escalated),
+        excused=excused_signatures(card, policy),
         gate=at_the_gate(card, policy),
         outlook=outlook(card, policy),
         next_step=next_step(card, entry),
@@ -55,17 +56,33 @@ def _brought_up_to_date(card: Scorecard, recent: list[Run], policy: Policy) -> S
     return card
 
 
+def _held_by_hand(card: Scorecard) -> tuple[str, ...]:
+    return card.manual.signatures if card.manual and card.manual.action == "hold" else ()
+
+
+def _too_steady(card: Scorecard) -> bool:
+    return any(cause.kind in ("broken", "drift") for cause in card.causes)
+
+
+def excused_signatures(card: Scorecard, policy: Policy) -> list[str]:
+    if not card.quarantined or policy.mode in ("observe", "retry"):
+        return []
+    by_hand = set(_held_by_hand(card))
+    if ANY_SIGNATURE in by_hand:
+        by_hand |= {each.signature for each in card.signatures}
+    return sorted(by_hand.union(e.signature for e in card.excuses if not _too_steady(card)))
+
+
 def at_the_gate(card: Scorecard, policy: Policy) -> str:
     if not card.quarantined:
         return "Every failure blocks."
     if policy.mode in ("observe", "retry"):
         return f"Every failure blocks: the project is in mode {policy.mode}, which excuses none."
-    by_hand = card.manual.signatures if card.manual and card.manual.action == "hold" else ()
-    if ANY_SIGNATURE in by_hand:
+    excused = set(excused_signatures(card, policy))
+    if ANY_SIGNATURE in excused:
         return "Any failure is excused, a real one too: it is held by hand for every signature."
-    if not by_hand and any(cause.kind in ("broken", "drift") for cause in card.causes):
+    if not excused and _too_steady(card):
         return "Its failures block although it is quarantined: they are too steady to be noise."
-    excused = {*by_hand, *(excuse.signature for excuse in card.excuses)}
     if not excused:
         return "Every failure still blocks: no one way of failing has enough evidence yet."
     if excused == {UNKNOWN_SIGNATURE}:
@@ -118,6 +135,8 @@ def next_step(card: Scorecard, entry: QuarantineEntry | None) -> str:
     who = card.claim.actor if card.claim else card.owner or "Someone (it has no owner)"
     if any(cause.kind == "broken" for cause in card.causes):
         return f"{who} should treat this as a regression."
+    if any(cause.kind == "drift" for cause in card.causes):
+        return f"{who} should compare the two versions."
     if card.status == "retired":
         return f"{who} should remove it from the suite."
     if not card.quarantined or card.verdict:

@@ -17,7 +17,8 @@ from flakeband_services.gateway.access.guard import Door, guard, is_loopback
 from flakeband_services.gateway.access.rate import Allowance
 from flakeband_services.gateway.access.tokens import Tokens
 from flakeband_services.gateway.gauges import ProjectGauges
-from flakeband_services.gateway.routes import callers, gates, govern, public, publish, read
+from flakeband_services.gateway.routes import callers, care, gates, govern, public, publish, read
+from flakeband_services.gateway.routes.page import add_page
 from flakeband_services.gateway.routing import JSON, describe
 from flakeband_services.gateway.scope import Platform
 from flakeband_services.runtime.clickhouse import Warehouse
@@ -31,6 +32,8 @@ GROUPS = [
     gates.routes,
     read.routes,
     govern.routes,
+    care.reading,
+    care.governing,
 ]
 
 
@@ -67,6 +70,7 @@ def build(
     for group in GROUPS:
         guards = [] if group.tag in ("public", "caller") else [Depends(guard(group.tag))]
         app.include_router(group.router, dependencies=guards)
+    add_page(app)
     app.openapi = cache(partial(describe, app, GROUPS))  # type: ignore[method-assign]
     for kind in (HTTPException, RequestValidationError, FlakebandError):
         app.add_exception_handler(kind, _refusal)

@@ -1,0 +1,95 @@
+// The bar above every view: project, tabs, search, theme and signing out.
+
+import { logOut } from "./api.js";
+import { fill, h } from "./dom.js";
+import { oneLine } from "./words.js";
+
+const TABS = {
+  overview: "Overview",
+  tests: "Tests",
+  jobs: "Jobs",
+  benches: "Benches",
+  review: "Review",
+};
+const TAB_OF = { test: "tests", job: "jobs" };
+const THEME = "flakeband.theme";
+const root = document.documentElement;
+
+root.dataset.theme = localStorage.getItem(THEME) ?? "";
+
+function themeButton() {
+  const dark =
+    (root.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) ===
+    "dark";
+  function onclick() {
+    localStorage.setItem(THEME, (root.dataset.theme = dark ? "light" : "dark"));
+    const next = themeButton();
+    button.replaceWith(next);
+    next.focus();
+  }
+  const label = dark ? "Light theme" : "Dark theme";
+  const button = h("button", { id: "theme", "aria-label": label, title: label, onclick }, "◐");
+  return button;
+}
+
+function projectMenu(at, tab, names) {
+  const onchange = (event) => (location.hash = at.link(tab, { project: event.target.value }));
+  const all = [...new Set([...names, at.project])];
+  return h(
+    "select",
+    { id: "project", "aria-label": "Project", onchange },
+    all.map((name) => new Option(oneLine(name), name, false, name === at.project)),
+  );
+}
+
+function searchBox(at, q) {
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = at.link("search", { q: event.target.elements.q.value });
+  }
+  const box = {
+    id: "search",
+    name: "q",
+    type: "search",
+    value: q,
+    maxlength: 2000,
+    required: true,
+  };
+  return h(
+    "form",
+    { role: "search", onsubmit },
+    h("input", {
+      ...box,
+      "aria-label": "Search tests and jobs",
+      placeholder: "Search tests and jobs  /",
+    }),
+  );
+}
+
+/** With no `at`, as before signing in, there is only the name and the theme. */
+export function drawBar(at, view, names) {
+  const tab = TAB_OF[view] ?? view;
+  const tabs = Object.entries(TABS).map(([name, words]) =>
+    h("a", { href: at?.link(name), "aria-current": name === tab && "page" }, words),
+  );
+  const signOut = () => logOut().finally(() => location.reload());
+  fill(
+    document.getElementById("bar"),
+    h(
+      "a.brand",
+      { href: at?.link("overview") ?? "#/" },
+      h("img", { src: "page/icon.svg", alt: "", width: 20 }),
+      "flakeband",
+    ),
+    at && [
+      projectMenu(at, tab in TABS ? tab : "overview", names),
+      h("nav", { "aria-label": "Views" }, tabs),
+      searchBox(at, view === "search" && at.query.q),
+    ],
+    h(
+      ".own",
+      themeButton(),
+      at?.session.csrf && h("button", { onclick: signOut, title: at.session.name }, "Sign out"),
+    ),
+  );
+}

@@ -1,0 +1,76 @@
+// A test's runs as a strip. Choosing one shows its job and its failure text.
+
+import { MARKS, legend, walkable } from "../charts.js";
+import { fill, h } from "../dom.js";
+import { card, ciLink, failureText, jobLink, pill } from "../parts.js";
+import { commit, count, joined, moment, number } from "../words.js";
+
+export function runs(at, { test_id, recent_runs, tally, strip: marks }) {
+  const counts = `${count(tally.runs, "run")}: ${number(tally.flaky_runs)} flaky, ${number(tally.failed_runs)} failed`;
+  if (!recent_runs.length)
+    return card("Runs", counts, h("p.soft", "History has no run of it. A skip is not a run."));
+  const all = recent_runs.toReversed();
+  const cells = all.map((run, index) =>
+    h(
+      "span",
+      { title: joined(MARKS[run.mark].name, moment(run.started_at)), onclick: () => choose(index) },
+      h(`i.${MARKS[run.mark].tone}`),
+    ),
+  );
+  const strip = h(
+    ".strip.large",
+    { role: "group", "aria-label": "Runs, oldest first. The arrow keys choose one." },
+    cells,
+  );
+  const chosen = h(".lines", { "aria-live": "polite" });
+  const choose = walkable(strip, cells, (index) =>
+    fill(chosen, described(at, test_id, all[index])),
+  );
+  const failing = all.findLastIndex((run) => run.failed_attempts);
+  choose(failing < 0 ? all.length - 1 : failing);
+  const key = Object.keys(MARKS)
+    .filter((mark) => marks.includes(mark))
+    .map((mark) => MARKS[mark]);
+  return card(
+    "Runs",
+    counts,
+    h(".lines", strip, legend(key, h("span", `The latest ${all.length}, oldest first`))),
+    chosen,
+  );
+}
+
+function described(at, id, run) {
+  const { tone, name } = MARKS[run.mark];
+  const texts = h(".lines");
+  async function ontoggle() {
+    const attempt = (a) => [
+      h("h3", joined(`Attempt ${a.attempt}`, a.status, a.env_id)),
+      failureText(a.error_message, a.stack_trace),
+    ];
+    await at.get("test/attempts", { id, job_id: run.job_id }).then(
+      ({ items }) => fill(texts, items.toReversed().map(attempt)),
+      (error) => fill(texts, h("p.fault", error.message)),
+    );
+  }
+  return [
+    h(
+      ".row",
+      pill(tone, name),
+      jobLink(at, run.job_id),
+      h(
+        "span.soft",
+        joined(
+          moment(run.started_at),
+          run.branch,
+          commit(run.commit_sha),
+          run.env_id,
+          run.hardware_id,
+        ),
+      ),
+      ciLink(run.job_url),
+    ),
+    failureText(run.error_message),
+    run.failed_attempts > 0 &&
+      h("details", { ontoggle }, h("summary", `${count(run.attempts, "attempt")} in full`), texts),
+  ];
+}

@@ -1,0 +1,206 @@
+import { meters } from "../charts.js";
+import { h } from "../dom.js";
+import {
+  band,
+  card,
+  ciLink,
+  facts,
+  heading,
+  jobLink,
+  lines,
+  pill,
+  testLink,
+  testName,
+  when,
+} from "../parts.js";
+import { capital, commit, count, joined, moment, number, oneLine, percent } from "../words.js";
+import { orders } from "./orders.js";
+import { runs } from "./runs.js";
+
+const EVIDENCE = {
+  proof: "Failed and passed on the same code",
+  blip: "Failed between two passes",
+  echo: "Failed in a way already proven flaky",
+};
+const CAUSES = {
+  broken: "Broken",
+  drift: "Drift",
+  environment_bound: "Environment-bound",
+  time_sync: "Time sync",
+};
+const AUDIT_ENTRIES = 100;
+
+export async function test(at) {
+  const id = { id: at.query.id };
+  const [found, audit] = await Promise.all([
+    at.get("test", id),
+    at.get("audit", { ...id, limit: AUDIT_ENTRIES }),
+  ]);
+  const labels = h(
+    ".row",
+    band(found.band),
+    pill("grey", found.status),
+    found.causes.map(({ kind }) => pill(kind === "broken" ? "red" : "violet", CAUSES[kind])),
+    joined(
+      found.owner ? `Owner ${found.owner}` : "No owner",
+      found.claim && `claimed by ${found.claim.actor}`,
+    ),
+  );
+  return [
+    heading(testName(found.test_id), labels, orders(at, found)),
+    card(null, null, standing(at, found)),
+    runs(at, found),
+    h(
+      ".split",
+      h(".stack", signatures(found), evidence(at, found), trail(audit)),
+      h(".stack", score(found), rates(found), pools(found)),
+    ),
+  ];
+}
+
+function standing(at, found) {
+  const reasons = new Set([found.why, ...found.causes.map(({ detail }) => detail)]);
+  return facts({
+    Why: [...reasons].map((reason) => h("p", capital(oneLine(reason)))),
+    Since: found.band !== "green" && when(found.quarantined_since ?? found.band_since),
+    "At the gate": found.gate,
+    [found.quarantined ? "Release" : "Outlook"]: found.outlook,
+    "Next step": found.next_step && h("strong", found.next_step),
+    "Now named": found.renamed_to && testLink(at, found.renamed_to),
+    Formerly: found.former_ids.length > 0 && found.former_ids.map((id) => h("p", testName(id))),
+  });
+}
+
+function signatures(found) {
+  const draw = ({ signature, summary, runs, last_at }) => {
+    const spared = found.excused.includes(signature);
+    const why = spared && found.excuses.find((excuse) => excuse.signature === signature)?.why;
+    return [
+      h(
+        "p",
+        spared ? pill("blue", "Excused") : pill("red", "Blocks"),
+        " ",
+        h("code", oneLine(summary) || "no text"),
+      ),
+      h("p.soft.small", joined(count(runs, "run"), `last ${moment(last_at)}`, signature, why)),
+    ];
+  };
+  const none = h("p.soft", "It has not failed in the runs that its card remembers.");
+  return card(
+    "Signatures",
+    "the ways in which it fails",
+    found.signatures.length ? lines(found.signatures, draw) : none,
+  );
+}
+
+function evidence(at, found) {
+  const draw = (item) => [
+    h("p", EVIDENCE[item.kind], " in ", jobLink(at, item.job_id)),
+    h(
+      ".soft.small",
+      joined(
+        moment(item.at),
+        item.branch,
+        commit(item.commit_sha),
+        item.env_id,
+        item.hardware_id,
+        `attempt ${item.attempt_id.slice(0, 12)}`,
+      ),
+      " ",
+      ciLink(item.job_url),
+    ),
+  ];
+  const none = h(
+    "p.soft",
+    "None. Evidence is a pass and a fail on the same code, or a lone failure between passes on the default branch.",
+  );
+  return card(
+    "Evidence of flakiness",
+    null,
+    found.evidence.length ? lines(found.evidence, draw) : none,
+  );
+}
+
+function trail(audit) {
+  const draw = (entry) => [
+    h(
+      "p",
+      h("strong", oneLine(entry.actor)),
+      " ",
+      oneLine(entry.action === "transition" ? `moved it ${entry.detail}` : entry.detail),
+    ),
+    h("p.soft.small", when(entry.at), entry.reason && ` · ${oneLine(entry.reason)}`),
+  ];
+  const more =
+    audit.total > audit.items.length && `the latest ${AUDIT_ENTRIES} of ${number(audit.total)}`;
+  return card(
+    "Audit trail",
+    more,
+    audit.total ? lines(audit.items, draw) : h("p.soft", "No order, and no change of band."),
+  );
+}
+
+function score({ score, score_parts: parts, score_weights: weights, entropy_trend: trend }) {
+  if (!score)
+    return card("Score 0", null, h("p.soft", "No failure counts in its latest attempts."));
+  const part = (label, value, weight) => [
+    label,
+    value,
+    `${weight} × ${value.toFixed(2)} = ${(weight * value).toFixed(3)}`,
+  ];
+  return card(
+    `Score ${score.toFixed(3)}`,
+    "ranks urgency",
+    meters([
+      part("Failure rate", parts.failure_rate, weights.failure_rate),
+      part("1 − entropy", 1 - parts.entropy, weights.entropy),
+      part("Environment gap", parts.environment_gap, weights.environment_gap),
+      part("Trend", Math.max(parts.trend, 0), weights.trend),
+    ]),
+    trend !== 0 &&
+      h(
+        "p.soft.small",
+        trend < 0
+          ? "Entropy is falling: one cause is surfacing."
+          : "Entropy is rising: the environment may have changed.",
+      ),
+  );
+}
+
+function rates(found) {
+  const rate = ({ rate, hits, runs, low, high }) =>
+    runs
+      ? [
+          percent(rate),
+          h(
+            ".soft.small",
+            `${number(hits)} of ${number(runs)}; ${percent(low)} to ${percent(high)}`,
+          ),
+        ]
+      : "no runs";
+  const measurable = found.flake_rate_measurable;
+  return card(
+    "Rates",
+    null,
+    facts({
+      "Flake rate": measurable ? rate(found.flake_rate) : "Cannot be measured: it is never retried",
+      "Default branch": measurable && rate(found.default_flake_rate),
+      Noise: found.noise.hits > 0 && rate(found.noise),
+      Instability: found.instability.toFixed(3),
+    }),
+    h("p.soft.small", `Budget: ${found.derivation}.`),
+  );
+}
+
+function pools({ pools }) {
+  const meter = ({ kind, name, failing, runs }) => [
+    [h("span.soft", `${kind} `), oneLine(name)],
+    failing / (runs || 1),
+    `${failing} of ${runs}`,
+    "orange",
+  ];
+  return (
+    pools.length > 0 &&
+    card("Environments and boards", "runs with a failure", meters(pools.map(meter)))
+  );
+}
