@@ -82,7 +82,7 @@ class Cluster(Struct, kw_only=True):
 
 
 class Correction(Struct, kw_only=True):
-    """A person's labels for a cause. They hold for its later jobs too, and models learn from them."""
+    """A person's labels for a cause. They hold in later jobs too, and models learn from them."""
 
     correction_id: str
     project: str

@@ -20,7 +20,7 @@ def is_incident(sharing: int, job_tests: int, textless: bool, policy: IncidentPo
 def stamp_incidents(failed: Sequence[Attempt], job_tests: int, policy: IncidentPolicy) -> None:
     by_error: defaultdict[str, list[Attempt]] = defaultdict(list)
     errors: dict[str | None, str] = {}
-    for attempt in failed:
+    for attempt in reversed(failed):  # of a run, the last attempt is sure to have the text
         if attempt.signature not in errors:
             errors[attempt.signature] = _error(attempt)
         by_error[errors[attempt.signature]].append(attempt)

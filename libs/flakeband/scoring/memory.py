@@ -149,7 +149,7 @@ def _note_failure(card: Card, run: FullRun, a: Attempt, branch: str | None) -> N
     signature = a.signature or UNKNOWN_SIGNATURE
     if len(run.fault.signatures) < MAX_RUN_SIGNATURES and not run.excluded:
         run.fault.signatures.setdefault(signature, a.attempt_id)
-        if signature not in card.summaries:
+        if not card.summaries.get(signature):
             card.summaries[signature] = summary(a.error_message, a.stack_trace)
 
 

@@ -15,6 +15,7 @@ LINE_LENGTH = 400
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _EXCEPTION = re.compile(r"(?:E +)?((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure|Timeout))(?::|$)")
+_CAUSE = re.compile(r"^[ \t]*(?:Caused by|\[cause\]|cause): +(\S.*)$", re.MULTILINE)
 _STATEMENT = re.compile(r"^[ \t]*>[ \t]+(?:\d+ \|)?(.+)$", re.MULTILINE)
 _TRACEBACK_STATEMENT = re.compile(r'^ *File ".*", line \d+, in .*\n {4,}(\S.*)$', re.MULTILINE)
 # Where a message stops describing the failure, and goes on with logs or source.
@@ -51,14 +52,28 @@ def summary(message: str | None, stack: str | None) -> str:
     return error_text(message, stack).replace("\n", " ")[:160]
 
 
+def headline(message: str | None, stack: str | None) -> str:
+    """The same for one failure, with nothing masked."""
+    return " ".join(_error_lines(message, stack))[:200]
+
+
 def error_text(message: str | None, stack: str | None) -> str:
     """The exception's type and the start of its message, with the volatile parts masked."""
+    return "\n".join(mask(line) for line in _error_lines(message, stack))
+
+
+def _error_lines(message: str | None, stack: str | None) -> list[str]:
     stack = _COLOUR.sub("", stack or "")
     lines = _message_lines(_COLOUR.sub("", message or "")) or _message_lines(stack)
     if lines and stack and not _EXCEPTION.match(lines[0]):
         named = _EXCEPTION.match(next(iter(_message_lines(stack)), ""))
-        lines[0] = f"{named[1]}: {lines[0]}" if named else lines[0]
-    return "\n".join(mask(line) for line in lines)
+        lines[0] = f"{named[1]}: {lines[0]}" if named and named[1] not in lines[0] else lines[0]
+    # A wrapper such as "fetch failed" says the same whatever went wrong inside it.
+    if "ause" in stack and (causes := _CAUSE.findall(stack)):
+        root = causes[-1].strip()[:LINE_LENGTH]
+        if not (lines and (root in lines[0] or lines[0][:20] in root.partition(": ")[2])):
+            lines.append(f"caused by {root}")
+    return lines
 
 
 def failing_place(stack: str) -> str:

@@ -1,8 +1,10 @@
 """Turn one job's results into events, stamped with what only the whole job can tell."""
 
+import struct
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
+from zlib import crc32
 
 from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
@@ -30,11 +32,13 @@ def stamp_job(
 
     attempts: list[Attempt] = []
     troubled: list[list[Attempt]] = []
+    passed: list[int] = []
     skipped = 0
     for run in runs.values():
         first = run[0]
         if len(run) == 1 and first.status == "pass":
             attempts.append(_attempt(first, first.attempt or 1, 1, suite_size, listing, backfill))
+            passed.append(name_hash(first.test_id))
             continue
         numbered = _numbered(run)
         size = sum(result.status != "skip" for _, result in numbered)
@@ -43,13 +47,28 @@ def stamp_job(
         skipped += not size
         if any(attempt.status == "fail" for attempt in stamped):
             troubled.append(stamped)
+        elif size:
+            passed.append(name_hash(first.test_id))
 
     failed = [attempt for run in troubled for attempt in run if attempt.status == "fail"]
     _stamp_failures(failed)
+    for stamped in troubled:
+        _share_signature(stamped)
     stamp_incidents(failed, tests, listing.policy.incident)
-    job = _job(attempts, [_failure(run) for run in troubled])
-    job.passed, job.skipped = len(runs) - len(troubled) - skipped, skipped
+    flakes = {(e.test_id, x.signature) for e in listing.entries if not e.causes for x in e.excuses}
+    job = _job(attempts, [_failure(run, flakes) for run in troubled])
+    job.passed, job.skipped = len(passed), skipped
+    job.passed_tests = struct.pack(f"<{len(passed)}I", *passed)
     return attempts, job
+
+
+def name_hash(name: str) -> int:
+    return crc32(name.encode())
+
+
+def passed_hashes(job: Job) -> tuple[int, ...]:
+    packed = job.passed_tests or b""
+    return struct.unpack_from(f"<{len(packed) // 4}I", packed)
 
 
 def _numbered(run: list[Result]) -> list[tuple[int, Result]]:
@@ -128,7 +147,15 @@ def _stamp_failures(failed: list[Attempt]) -> None:
         attempt.fail_reason = attempt.fail_reason or derive_reason(error_text(*text))
 
 
-def _failure(run: list[Attempt]) -> JobFailure:
+def _share_signature(run: list[Attempt]) -> None:
+    """Some reporters keep only the last attempt's text. The earlier ones are taken to match it."""
+    *earlier, last = [attempt for attempt in run if attempt.status == "fail"]
+    for attempt in earlier:
+        if attempt.signature == UNKNOWN_SIGNATURE:
+            attempt.signature, attempt.fail_reason = last.signature, last.fail_reason
+
+
+def _failure(run: list[Attempt], flakes: set[tuple[str, str]]) -> JobFailure:
     last = [attempt for attempt in run if attempt.status == "fail"][-1]
     return JobFailure(
         test_id=last.test_id,
@@ -138,6 +165,8 @@ def _failure(run: list[Attempt]) -> JobFailure:
         hardware_id=last.hardware_id,
         passed_on_retry=any(attempt.status == "pass" for attempt in run),
         incident=any(attempt.incident for attempt in run),
+        known_flake=(last.test_id, last.signature) in flakes,
+        board_flagged=last.board_flagged,
         error_message=last.error_message and shorten(last.error_message, JOB_MESSAGE),
         stack_trace=last.stack_trace and shorten(last.stack_trace, JOB_STACK),
         clock_offset_ms=last.clock_offset_ms,

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
 from flakeband.policy import Policies, Policy
-from flakeband.scoring.signature import summary
+from flakeband.scoring.signature import headline
 from flakeband.triage import boards
 from flakeband.triage.boards import Board
 
@@ -80,7 +80,7 @@ def _incidents(job: Job, policy: Policy) -> list[Finding]:
     if not failures:
         return []
     first = failures[0]
-    error = summary(first.error_message, first.stack_trace) or "no error text"
+    error = headline(first.error_message, first.stack_trace) or "no error text"
     return [
         Finding(
             finding_id=f"incident/{job.job_key}",

@@ -17,7 +17,16 @@ from flakeband_services.gateway.access.guard import Door, guard, is_loopback
 from flakeband_services.gateway.access.rate import Allowance
 from flakeband_services.gateway.access.tokens import Tokens
 from flakeband_services.gateway.gauges import ProjectGauges
-from flakeband_services.gateway.routes import callers, care, gates, govern, public, publish, read
+from flakeband_services.gateway.routes import (
+    callers,
+    care,
+    gates,
+    govern,
+    public,
+    publish,
+    read,
+    triage,
+)
 from flakeband_services.gateway.routes.page import add_page
 from flakeband_services.gateway.routing import JSON, describe
 from flakeband_services.gateway.scope import Platform
@@ -32,6 +41,8 @@ GROUPS = [
     gates.routes,
     read.routes,
     govern.routes,
+    triage.reading,
+    triage.governing,
     care.reading,
     care.governing,
 ]

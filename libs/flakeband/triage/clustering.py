@@ -1,0 +1,79 @@
+"""Group the failures of one job by likely cause. Tests' ids play no part."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from math import hypot, log, sqrt
+
+from flakeband.scoring.signature import signature
+from flakeband.triage.linkage import Vector, link, root
+from flakeband.triage.symptoms import Symptom, place, symptom, words
+
+THRESHOLD = 0.475
+
+Text = tuple[str | None, str | None]
+
+# The ways in which two failures can be alike, and the weight of each. docs/triage.md tells how
+# these were chosen.
+ASPECTS: tuple[tuple[float, Callable[[Symptom], list[str]]], ...] = (
+    (2, lambda s: words(s.message)),
+    (1, lambda s: words(s.error)),
+    (2, lambda s: [word for frame in s.frames for word in words(frame.function)]),
+    (2, lambda s: [place(frame) for frame in s.frames]),
+    # The outermost frame is the test itself, and the rest are the way from there to the failure.
+    (2, lambda s: [place(frame) for frame in s.frames[:-1]]),
+    (2, lambda s: [word for f in s.frames[-1:] for word in words(f.function.split(".")[-1])]),
+    (1, lambda s: [frame.file for frame in s.frames[-1:]]),
+    (1, lambda s: [word for f in s.frames[-1:] for word in words(f.file.rpartition("/")[2])]),
+)
+
+
+def cluster(failures: Sequence[Text]) -> list[int]:
+    """A number for each (message, stack), from 0, in order of first appearance."""
+    # Sorted, so that the order of the failures does not matter.
+    texts = sorted({(message or "", stack or "") for message, stack in failures})
+    symptoms = [symptom(*text) for text in texts]
+    groups = _surely_one([[signature(*t), *marks(s)] for t, s in zip(texts, symptoms, strict=True)])
+    found = dict(zip(texts, link(_vectors(symptoms), groups, THRESHOLD), strict=True))
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(found[m or "", s or ""], len(numbers)) for m, s in failures]
+
+
+def marks(failure: Symptom) -> list[str]:
+    """What, besides a signature, failures share only if they have one cause."""
+    if failure.reason == "ASSERTION" or not failure.error:
+        return []
+    found = []
+    # An outage, or a broken interface, surfaces at another place in each test.
+    if failure.reason != "CRASH" or (not failure.product_frames and " " in failure.error):
+        found.append(f"error {failure.error}")
+    # Several frames, since the innermost may only be where all such exceptions are made.
+    if site := [place(frame) for frame in failure.product_frames[:3]]:
+        found.append(f"site {failure.error.partition(':')[0]} {site}")
+    return found
+
+
+def _surely_one(keys: Sequence[Sequence[str]]) -> list[int]:
+    parent = list(range(len(keys)))
+    first: dict[str, int] = {}
+    for index, own in enumerate(keys):
+        for key in own:
+            parent[root(parent, index)] = root(parent, first.setdefault(key, index))
+    return [root(parent, index) for index in range(len(keys))]
+
+
+def _vectors(symptoms: Sequence[Symptom]) -> list[Vector]:
+    """TF-IDF for each aspect by itself, so that a long stack does not drown a short message."""
+    vectors: list[Vector] = [{} for _ in symptoms]
+    for number, (weight, terms_of) in enumerate(ASPECTS):
+        counts = [Counter(terms_of(failure)) for failure in symptoms]
+        spread = Counter(term for count in counts for term in count)
+        rarity = {term: 1 + log((1 + len(counts)) / (1 + n)) for term, n in spread.items()}
+        for vector, count in zip(vectors, counts, strict=True):
+            part = {f"{number}{term}": (1 + log(n)) * rarity[term] for term, n in count.items()}
+            vector |= _scaled(part, sqrt(weight))
+    return [_scaled(vector, 1) for vector in vectors]
+
+
+def _scaled(vector: Vector, length: float) -> Vector:
+    factor = length / (hypot(*vector.values()) or 1)
+    return {term: weight * factor for term, weight in vector.items()}

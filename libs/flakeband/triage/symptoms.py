@@ -1,0 +1,53 @@
+"""What a failure's text shows, read once for clustering and labelling."""
+
+import re
+from itertools import takewhile
+from typing import NamedTuple
+
+from flakeband.events.terms import Reason
+from flakeband.scoring.frames import Frame, frames
+from flakeband.scoring.reasons import derive_reason
+from flakeband.scoring.signature import error_text
+
+MAX_FRAMES = 30
+MESSAGE_CHARACTERS = 300
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[а-яё]+|[^\W\x00-\x7f]")
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|(?:^|[/_.-])(?:conf)?(?:tests?|spec|cy)[_.-]"
+    r"|(?:Tests?|TestCase|TestBase|TestUtils?|IT|Spec)\.\w+$|(?:^|/)Test[A-Z]\w*\.\w+$"
+)
+
+
+class Symptom(NamedTuple):
+    message: str
+    stack: str
+    # The exception's type and message, with the volatile parts masked.
+    error: str
+    reason: Reason
+    # The project's own, innermost first.
+    frames: list[Frame]
+    # Those that the failure went through before it reached test code.
+    product_frames: list[Frame]
+
+
+def symptom(message: str | None, stack: str | None) -> Symptom:
+    error = error_text(message, stack)
+    own = [frame for frame in frames(stack or message or "") if not frame.foreign][:MAX_FRAMES]
+    return Symptom(
+        message=(message or error)[:MESSAGE_CHARACTERS],
+        stack=stack or "",
+        error=error,
+        reason=derive_reason(error),
+        frames=own,
+        product_frames=list(takewhile(lambda frame: not _TEST_FILE.search(frame.file), own)),
+    )
+
+
+def words(text: str) -> list[str]:
+    """Split at capitals, digits and punctuation. Each Chinese character is a word."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+def place(frame: Frame) -> str:
+    return f"{frame.file.rpartition('/')[2]}:{frame.line}"
