@@ -21,16 +21,17 @@ from tools.kafka_broker import Broker
 from tools.oracle import Oracle
 from tools.servers import Server, wait_for
 
-TESTS = 60
 JOBS_A_SECOND = 12
 
 
 class Load:
     """Publishes job after job, each until it is acknowledged, by the first route that works."""
 
+    tests = 60
+
     def __init__(self, *routes: Callable[[Batch], None]) -> None:
         self.oracle, self.refusals, self._routes = Oracle(), 0, routes
-        self._batches = workload.batches(workload.results(TESTS))
+        self._batches = workload.batches(workload.results(self.tests))
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from importlib import import_module
+from functools import partial
 from typing import Protocol
 
 import structlog
@@ -14,14 +14,16 @@ from fastapi import FastAPI
 
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events.catalogue import TOPICS
+from flakeband_services.quarantine import service as quarantine
 from flakeband_services.runtime import logs, metrics, web
 from flakeband_services.runtime.contract import Log, Service
 from flakeband_services.runtime.crew import Crew, StoppedError
 from flakeband_services.runtime.directory import hold
+from flakeband_services.scorer import service as scorer
 from flakeband_services.settings import Settings
+from flakeband_services.triage import service as triage
 
 logger = structlog.get_logger()
-PROCESSING = ("scorer", "quarantine", "triage")
 
 
 class Runtime(Log, Protocol):
@@ -59,7 +61,8 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
 
-    processing = [import_module(f"flakeband_services.{n}.service").build() for n in PROCESSING]
+    models = settings.models or settings.data / "models"
+    processing = [scorer.build(), quarantine.build(), triage.build(models)]
     runtime = cleanup.enter_context(closing(_runtime(settings, processing, crew)))
     services = [service for service in processing if settings.runs(service.name)]
     app = FastAPI(openapi_url=None)
@@ -129,7 +132,8 @@ def _add_history_and_gateway(
     if not settings.clickhouse:
         cleanup.enter_context(open_hatch(warehouse, settings.data))
     if settings.runs("history"):
-        services.append(crew.persist("history", lambda: history.build(warehouse), UnavailableError))
+        build = partial(history.build, warehouse, settings.history_days)
+        services.append(crew.persist("history", build, UnavailableError))
     if not settings.runs("gateway"):
         return None
     service, app = gateway.build(

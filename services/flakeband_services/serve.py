@@ -70,11 +70,22 @@ def _services(_context: Any, _parameter: Any, given: tuple[str, ...]) -> tuple[s
     default=7,
     help="How long the log keeps attempts and jobs. History has its own retention.",
 )
+@_option(
+    "--history-days",
+    type=click.IntRange(0, 20_000),
+    default=400,
+    help="How long history keeps attempts and jobs after they arrive; 0 is for ever.",
+)
 @_option("--webhook", "webhooks", metavar="URL", multiple=True, help="Post notifications here.")
 @_option(
     "--notify",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A file of notification targets.",
+)
+@_option(
+    "--models",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where triage finds fine-tuned encoders; models/ in the data directory by default.",
 )
 @_option(
     "--log-level",

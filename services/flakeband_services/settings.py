@@ -24,8 +24,10 @@ class Settings:
     services: tuple[str, ...]
     partitions: int
     retention_days: int
+    history_days: int
     webhooks: tuple[str, ...]
     notify: Path | None
+    models: Path | None
     log_level: str
 
     def __post_init__(self) -> None:

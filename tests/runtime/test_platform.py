@@ -9,9 +9,10 @@ from confluent_kafka import Consumer, Producer
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 
+from flakeband.events.codec import encode
 from tests.builders import FAULT, TEST, quarantined, sound
 from tests.runtime import platforms
-from tests.runtime.rig import wipe
+from tests.runtime.rig import attempt, wipe
 from tools.servers import FLAKEBAND, wait_for
 
 KAFKA = pytest.param("kafka", marks=pytest.mark.kafka)
@@ -92,6 +93,23 @@ def test_an_incident_becomes_a_finding(platform):
     assert not platform.listed("incident")
 
 
+def test_an_export_carries_a_project_elsewhere_and_a_rebuild_changes_no_card(platform, tmp_path):
+    story = quarantined().runs("f.", 'TimeoutError: "支付"\n\\', branch="change-1")
+    platform.publish(story, "old")
+    platform.run("export", "--project=old", "-o", tmp_path / "old.jsonl")
+
+    platform.run("publish", tmp_path / "old.jsonl", "--project=old", "--no-spool")
+    platform.run("publish", tmp_path / "old.jsonl", "--project=new", "--no-spool", "--backfill")
+    platform.run("rebuild", "--project=new")
+
+    for project in ("old", "new"):
+        summary = platform.gateway.settle(project)
+        assert (summary["attempts"], summary["jobs"]) == (len(story.attempts), story.jobs)
+        card, wanted = platform.get(project, "test", id=TEST), story.card()
+        assert (card["band"], card["strip"]) == (wanted.band, wanted.strip)
+        assert [s["summary"] for s in card["signatures"]] == [s.summary for s in wanted.signatures]
+
+
 def test_metrics_have_what_alerts_need_and_name_no_test(platform):
     platform.publish(quarantined(), "metrics")
     servers = [platform.gateway, *platform.workers]
@@ -110,6 +128,8 @@ def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
     producer = Producer({"bootstrap.servers": cluster.broker.address})
     for partition in range(4):
         producer.produce("attempts", b"not Avro", b"direct/t", partition)
+    astray = attempt(1, "astray", project="direct")
+    producer.produce("attempts", encode(astray), b"a wrong key")
     assert producer.flush(60) == 0
     producer.close()
     story, direct = quarantined(), ["--kafka", cluster.broker.guarded_address]
@@ -125,7 +145,19 @@ def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
     report.write_text('<testsuite name="s"><testcase name="t"/></testsuite>')
     [ruling] = cluster.lines("gate", report, *direct, "--project=direct")
     assert ruling["list"] == "server"
-    assert sum(w.metric("flakeband_dead_letters_total") for w in cluster.workers) == 4
+    assert sum(w.metric("flakeband_dead_letters_total") for w in cluster.workers) == 5
+
+    [letters] = cluster.lines("dead-letters", "list")
+    assert sum("framing" in letter["cause"] for letter in letters) == 4
+    place = next("{topic}/{partition}/{offset}".format(**x) for x in letters if "key" in x["cause"])
+    assert f"{place} " in cluster.run("dead-letters", "list").output
+    assert '"test_id":"astray"' in cluster.run("dead-letters", "show", place).output
+    assert "Replayed 1 of 5" in cluster.run("dead-letters", "replay", code=1).output
+    assert cluster.gateway.settle("direct")["attempts"] == len(story.attempts) + 1
+    assert len(*cluster.lines("dead-letters", "list")) == 4
+    assert "already" in cluster.run("dead-letters", "replay", place, code=1).output
+    assert "404" in cluster.run("dead-letters", "show", "jobs/0/99999", code=2).output
+    assert "TOPIC/" in cluster.run("dead-letters", "show", "jobs", code=2).output
 
 
 @pytest.mark.kafka

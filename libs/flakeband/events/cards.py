@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from flakeband.events.terms import Band, Count, Instant, RootCause, Verdict
 
 Action = Literal[
-    "recheck", "hold", "release", "expire", "claim", "verdict", "rename", "adopt"
+    "recheck", "hold", "release", "expire", "claim", "verdict", "rename", "adopt", "rebuild"
 ]  # fmt: skip
 
 
@@ -33,7 +33,7 @@ class Command(Struct, kw_only=True, omit_defaults=True):
     root_cause: RootCause | None = None
     # rename: the new id. adopt: the old one.
     other_test_id: str | None = None
-    # adopt: the old test's state.
+    # adopt: the old test's state. rebuild: the state that history gives.
     card: bytes | None = None
     policy_version: Count = 0
 

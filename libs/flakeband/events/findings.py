@@ -35,3 +35,5 @@ class DeadLetter(Struct, kw_only=True):
     cause: str
     key: bytes | None = None
     value: bytes | None = None
+    # Set on the copy that follows a replay.
+    replayed_at: Instant | None = None

@@ -8,6 +8,7 @@ from flakeband.events import Attempt, BandTransition, Command, Event
 from flakeband.policy import Policies, Policy
 from flakeband.scoring import bands, commands, memory, wording
 from flakeband.scoring.card import PASS, Card, Run
+from flakeband.scoring.rebuilding import take_over
 from flakeband.scoring.score import score, score_parts, window
 from flakeband.scoring.scorecard import owner, rounded_parts, scorecard
 from flakeband.scoring.weighing import strongest, weigh
@@ -176,10 +177,12 @@ def _command(card: Card, command: Command, policies: Policies) -> tuple[Card, Se
         outputs.append(adopt)
     elif command.action == "adopt" and (old := _carried_card(command)):
         card = commands.adopt(card, old, policy)
+    elif command.action == "rebuild" and (rebuilt := _carried_card(command)):
+        card = take_over(card, rebuilt, policy)
     card.sequence += 1
     card.policy_version = max(version, card.policy_version)
     card.backfill = False
-    if command.action in ("recheck", "adopt") and (card.faults or card.weighing):
+    if command.action in ("recheck", "adopt", "rebuild") and (card.faults or card.weighing):
         _weigh(card, policy)
         _rescore(card, command.at, policy)
         if card.held and command.action == "recheck":

@@ -3,7 +3,7 @@
 import os
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Any
+from typing import IO, Any
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
@@ -50,8 +50,15 @@ class Client:
         return self.request(method, path, msgspec.json.encode(body))
 
     def request(
-        self, method: str, path: str, body: bytes | None = None, *, gzipped: bool = False
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        *,
+        gzipped: bool = False,
+        into: IO[bytes] | None = None,
     ) -> bytes:
+        """With `into`, the answer is written there and not returned."""
         request = Request(self.url + path, body, {"User-Agent": "flakeband"}, method=method)
         if body is not None:
             request.add_header("Content-Type", "application/json")
@@ -61,6 +68,8 @@ class Client:
             request.add_header("Authorization", f"Bearer {self._token}")
         try:
             with build_opener(_NoRedirects).open(request, timeout=self._timeout) as response:
+                while into and (part := response.read(2**20)):
+                    into.write(part)
                 answer: bytes = response.read()
                 return answer
         except HTTPError as error:

@@ -30,7 +30,9 @@ class _Causes(logging.Handler):
     last: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.last = next((a for a in record.args or () if isinstance(a, Exception)), self.last)
+        for value in record.args or ():
+            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
+                self.last = value
 
 
 @contextmanager
@@ -44,13 +46,15 @@ def explained(connection: Connection) -> Iterator[None]:
         yield
     except errors.KafkaError as error:
         cause = (isinstance(error, errors.KafkaTimeoutError) and causes.last) or error
-        if isinstance(cause, REFUSALS):
-            raise RefusedError(
-                f"Kafka at {connection} refused the login or a permission; check "
-                f"{PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM ({cause})",
-                HTTPStatus.UNAUTHORIZED,
-            ) from error
-        raise UnavailableError(f"Kafka at {connection} is away ({cause})") from error
+        advice = f"check {PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM"
+        # A broker hangs up as it refuses, and kafka-python then often drops the refusal unread.
+        # Without TLS, a proxy in front of a broker that is down looks the same.
+        hung_up = connection.username and cause is not error and "disconnected" in str(cause)
+        if isinstance(cause, REFUSALS) or (hung_up and connection.tls):
+            refusal = f"Kafka at {connection} refused the login or a permission ({cause})"
+            raise RefusedError(f"{refusal}; {advice}", HTTPStatus.UNAUTHORIZED) from error
+        away = f"Kafka at {connection} is away ({cause})"
+        raise UnavailableError(f"{away}; if it is up, {advice}" if hung_up else away) from error
     finally:
         log.removeHandler(causes)
 

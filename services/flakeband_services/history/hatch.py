@@ -1,4 +1,4 @@
-"""A way for `flakeband sql` to reach chDB, whose directory only one process may have open.
+"""A way for `flakeband sql` and `backup` to reach chDB, whose directory only one process may have open.
 
 It is a Unix socket in a folder that only the server's own user can enter. That user can read
 the data directory anyway; no token reaches it, since SQL can read files and call other hosts.
@@ -6,7 +6,7 @@ the data directory anyway; no token reaches it, since SQL can read files and cal
 
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
@@ -24,11 +24,16 @@ _ANSWER, _REFUSAL = b"+", b"-"
 
 @contextmanager
 def open_hatch(warehouse: Warehouse, directory: Path) -> Iterator[None]:
+    verbs: dict[str, Callable[..., bytes | None]] = {
+        "ask": warehouse.ask,
+        "back_up": warehouse.back_up,
+    }
+
     class Handler(StreamRequestHandler):
         def handle(self) -> None:
-            query, form = msgspec.json.decode(self.rfile.read(), type=tuple[str, str])
+            verb, *words = msgspec.json.decode(self.rfile.read(), type=list[str])
             try:
-                reply = _ANSWER + warehouse.ask(query, form)
+                reply = _ANSWER + (verbs[verb](*words) or b"")
             except FlakebandError as error:
                 reply = _REFUSAL + str(error).encode()
             with suppress(ConnectionError):
@@ -48,10 +53,18 @@ def open_hatch(warehouse: Warehouse, directory: Path) -> Iterator[None]:
 
 
 def ask_through_hatch(directory: Path, query: str, form: str) -> bytes:
+    return _call(directory, "ask", query, form)
+
+
+def back_up_through_hatch(directory: Path, name: str) -> None:
+    _call(directory, "back_up", name)
+
+
+def _call(directory: Path, *words: str) -> bytes:
     try:
         with socket.socket(socket.AF_UNIX) as line:
             line.connect((directory / ADDRESS_FILE).read_text())
-            line.sendall(msgspec.json.encode((query, form)))
+            line.sendall(msgspec.json.encode(words))
             line.shutdown(socket.SHUT_WR)
             with line.makefile("rb") as stream:
                 kind, reply = stream.read(1), stream.read()

@@ -8,13 +8,15 @@ from flakeband.events import Event
 from flakeband.events.catalogue import TOPICS
 from flakeband_services.history import metrics
 from flakeband_services.history.migrate import migrate
+from flakeband_services.history.retention import keep_for
 from flakeband_services.history.tables import TABLES, json_lines
 from flakeband_services.runtime.clickhouse import Warehouse
 from flakeband_services.runtime.contract import Service, Sink
 
 
-def build(warehouse: Warehouse) -> Service:
+def build(warehouse: Warehouse, days: int = 0) -> Service:
     migrate(warehouse)
+    keep_for(warehouse, days)
     return Service("history", sinks=[Sink("history", tuple(TOPICS), partial(store, warehouse))])
 
 

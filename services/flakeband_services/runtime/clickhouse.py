@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import clickhouse_connect
 import msgspec
 from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.binding import format_str, quote_identifier
 from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError, ProgrammingError
 
 from flakeband.errors import FlakebandError, UnavailableError
@@ -18,6 +19,8 @@ Row = TypeVar("Row")
 
 DEFAULT_DATABASE = "flakeband"
 EMBEDDED = "chdb://"
+# The folder, under an embedded history's own, in which it may write and read backups.
+BACKUPS = "backups"
 CONNECTIONS = 4
 SETTINGS = {
     # A write that has returned must be on disk, since the log then moves past its events.
@@ -46,7 +49,9 @@ class Warehouse:
                     "chDB cannot keep history under a path with `?`; choose another"
                 )
             # A path is not a URL: it may hold `#`, `%` or spaces.
-            self._target = {"interface": "chdb", "path": url.removeprefix(EMBEDDED)}
+            path = url.removeprefix(EMBEDDED)
+            options = {"backups.allowed_path": f"{path}/{BACKUPS}"}
+            self._target = {"interface": "chdb", "path": path, "chdb_options": options}
             self.database = DEFAULT_DATABASE
         else:
             parts = urlsplit(url)
@@ -111,6 +116,30 @@ class Warehouse:
                 raise
             except DatabaseError as error:
                 raise FlakebandError(f"the query was refused: {str(error)[:1000]}") from error
+
+    @contextmanager
+    def stream(self, sql: str, /, **parameters: Any) -> Iterator[Iterator[bytes]]:
+        """JSON lines, for a result too large to hold."""
+        with (
+            self._client() as client,
+            client.raw_stream(sql, parameters=parameters, fmt="JSONEachRow") as stream,
+        ):
+            stream.auto_close = False  # urllib3's, or it closes under the buffer
+            yield BufferedReader(stream, 2**20)
+
+    def back_up(self, name: str) -> None:
+        self._copy("BACKUP DATABASE {} TO File({})", name)
+
+    def restore(self, name: str) -> None:
+        self._copy("RESTORE DATABASE {} FROM File({})", name)
+
+    def _copy(self, statement: str, name: str) -> None:
+        sql = statement.format(quote_identifier(self.database), format_str(name))
+        try:
+            with self._client() as client:
+                client.command(sql, use_database=False)
+        except DatabaseError as error:
+            raise FlakebandError(f"history could not be copied: {str(error)[:1000]}") from error
 
     def close(self) -> None:
         """Wait for running queries, then let go of the engine."""

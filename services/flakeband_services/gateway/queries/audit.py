@@ -28,7 +28,7 @@ def trail(scope: Scope, ids: list[str] | None, paging: Paging) -> Page[AuditEntr
     # `step` puts a transition after the order that caused it in the same instant.
     parts = [
         f"""SELECT 'commands' AS source, at, toUInt64(0) AS step, body
-            FROM commands {where} AND action != 'recheck'""",
+            FROM commands {where} AND action NOT IN ('recheck', 'rebuild')""",
         f"SELECT 'transitions', at, sequence + 1, body FROM transitions {where}",
         f"SELECT 'findings', at, toUInt64(0), body FROM findings {where} AND kind = 'overdue'",
     ]

@@ -316,6 +316,7 @@ CREATE TABLE IF NOT EXISTS dead_letters
     offset Int64,
     at Int64,
     cause String,
+    replayed_at Nullable(Int64),
     body String CODEC(ZSTD(1)),
     time DateTime64(3, 'UTC') ALIAS fromUnixTimestamp64Milli(at, 'UTC')
 )

@@ -1,0 +1,1 @@
+"""Export, rebuilding and dead letters."""
