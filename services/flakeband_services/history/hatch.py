@@ -1,4 +1,4 @@
-"""A way for `flakeband sql` and `backup` to reach chDB, whose directory only one process may have open.
+"""How `flakeband sql` and `backup` reach chDB, whose directory only one process may have open.
 
 It is a Unix socket in a folder that only the server's own user can enter. That user can read
 the data directory anyway; no token reaches it, since SQL can read files and call other hosts.

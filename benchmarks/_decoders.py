@@ -1,0 +1,64 @@
+"""The scorer's baselines: consumers that only decode `attempts`, with the scorer's own codec.
+
+Each prints its events, seconds and CPU seconds, from its first event to its last.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from uuid import uuid4
+
+from flakeband.events.codec import decode
+
+kind, address, wanted = sys.argv[1], sys.argv[2], int(sys.argv[3])
+seen, began = 0, (0.0, 0.0)
+
+
+def take(value: bytes) -> None:
+    global seen, began
+    decode(value)
+    if (seen := seen + 1) == 1:
+        began = time.monotonic(), time.process_time()
+    elif seen == wanted:
+        print(seen, time.monotonic() - began[0], time.process_time() - began[1], flush=True)
+        os._exit(0)
+
+
+def faust_agent() -> None:
+    import asyncio
+
+    import faust
+
+    async def main() -> None:
+        app = faust.App(
+            uuid4().hex,
+            broker=f"kafka://{address}",
+            datadir=tempfile.mkdtemp(dir="."),
+            key_serializer="raw",
+            value_serializer="raw",
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+        )
+
+        @app.agent(app.topic("attempts"))
+        async def decoder(stream):
+            async for value in stream:
+                take(value)
+
+        await app.start()
+        await asyncio.Event().wait()
+
+    asyncio.run(main())
+
+
+def quix_consumer() -> None:
+    from quixstreams import Application
+
+    app = Application(address, consumer_group=uuid4().hex, auto_offset_reset="earliest")
+    app.dataframe(app.topic("attempts", value_deserializer="bytes")).update(take)
+    app.run()
+
+
+{"faust": faust_agent, "quix": quix_consumer}[kind]()
