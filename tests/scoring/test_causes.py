@@ -86,3 +86,11 @@ def test_a_clock_that_stays_wrong_still_blocks():
     story = sound().runs("f...." * 4, **SKEW)
     assert story.rule(**SKEW) == "known_flake"
     assert story.runs("F" * 6, **SKEW).rule(**SKEW) == "repeated"
+
+
+def test_a_break_whose_very_commits_then_pass_was_flakiness():
+    story = sound()
+    for mark in "F.":
+        for commit in "abc":
+            story.runs(mark, commit_sha=commit * 40)
+    assert [item.kind for item in story.card().evidence] == ["proof"] * 3

@@ -82,3 +82,12 @@ def test_a_board_is_not_blamed_for_a_regression_that_its_idle_peers_have_not_run
     for _ in range(6):
         story.job(dict.fromkeys(story.neighbours[:6], "F"), hardware_id="rig-1")
     assert not flagged(story)
+
+
+def test_a_seldom_used_board_is_not_blamed_for_faults_that_its_peers_have_forgotten():
+    story = healthy_bench()
+    bench(story, 4, lambda _: story.neighbours[:6])
+    for _ in range(14):
+        for rig in RIGS[1:]:
+            story.job({}, hardware_id=rig)
+    assert not flagged(story.job({story.neighbours[50]: "F"}, hardware_id="rig-1"))

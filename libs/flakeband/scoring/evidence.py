@@ -65,6 +65,7 @@ def _mark_proofs(card: Card, runs: list[Run]) -> list[int]:
         run = runs[index]
         if run.fault and run.commit in passed and sure[run.place]:
             run.fault.kind, run.fault.passed_at = "proof", passed[run.commit]
+            run.fault.explained = False  # the commit that seemed broken has passed
     return [i for i in doubtful if not (runs[i].commit in passed and sure[runs[i].place])]
 
 

@@ -1,6 +1,6 @@
 """Weigh all that a card remembers: its evidence, its noise rate, and any other cause."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from flakeband.events import Cause, Evidence, Excuse
@@ -133,7 +133,7 @@ def strongest(evidence: list[Evidence], count: int) -> list[Evidence]:
 
 
 def _with_every_default_failure(
-    card: Card, excuses: list[Excuse], faulty: list[Run]
+    card: Card, excuses: list[Excuse], faulty: Sequence[Run]
 ) -> list[Excuse]:
     """A score or an instability has no evidence to go by, and takes what it has seen."""
     seen = {
@@ -150,7 +150,7 @@ def _with_every_default_failure(
 
 
 def _mark_noise(
-    faulty: list[Run], excused: Collection[str], failing_now: set[int], standard: Standard
+    faulty: Sequence[Run], excused: Collection[str], failing_now: set[int], standard: Standard
 ) -> None:
     """Proofs, blips, and failures with an excused signature.
 

@@ -75,7 +75,11 @@ def examine(board: Board, boards: Iterable[Board], at: int, policy: BoardPolicy)
     if old.flagged:
         why = "" if _recovered(own, sound, usual, policy) else old.why
     else:
-        why = _scattered_failures(own, sound, peers, usual, policy) or _dead(own, peers, policy)
+        # A seldom-used board remembers old faults that its busier peers have forgotten sharing.
+        since = _remembered_since(peers)
+        recent = sum(job.number >= since for job in own)
+        why = _scattered_failures(own[-recent:], sound[-recent:], peers, usual, policy)
+        why = why or _dead(own, peers, policy)
     offsets = [job.clock_offset_ms for job in board.jobs if job.clock_offset_ms is not None]
     return BoardHealth(
         hardware_id=old.hardware_id,
@@ -92,6 +96,10 @@ def examine(board: Board, boards: Iterable[Board], at: int, policy: BoardPolicy)
 
 def _hashes(names: Iterable[str]) -> list[int]:
     return sorted({crc32(name.encode()) for name in names})[:MAX_JOB_FAILURES]
+
+
+def _remembered_since(peers: list[list[BoardJob]]) -> float:
+    return median([jobs[0].number if len(jobs) == REMEMBERED_JOBS else 0 for jobs in peers] or [0])
 
 
 def _usual_rate(peers: list[list[BoardJob]], own: list[BoardJob]) -> float:
@@ -123,7 +131,7 @@ def _scattered_failures(
         hit = {
             job.branch or job.number: (job, f) for job, f in zip(jobs, failures, strict=True) if f
         }
-        if len(hit) < policy.jobs:
+        if len(hit) < policy.jobs or not failures[-1]:
             continue
         # A regression fails on the peers too, but only once they have run it.
         shared = _peers_ran_since(peers, min(job.number for job, _ in hit.values()))
