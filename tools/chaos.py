@@ -167,6 +167,12 @@ def cluster(folder: Path, short: bool) -> list[str]:
                 broker.stop(how)
                 time.sleep(away)
                 broker.start()
+        if not short:
+            with trial.fault("history can write no file for 60 s"), _full_disk(gateway):
+                time.sleep(60)
+                assert gateway.metric("flakeband_consumer_retries_total", consumer="history")
+                load.wait_for_jobs(2)
+                gateway.get(f"/api/v1/projects/{workload.PROJECT}/quarantine")
         away = 1 if short else 60
         with trial.fault(f"history and gateway are away for {away} s; jobs go straight to Kafka"):
             gateway.stop()

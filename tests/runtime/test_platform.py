@@ -1,13 +1,14 @@
 """The same journeys through the embedded server and through a cluster. Each has its own project."""
 
+import json
 import subprocess
 import sys
-from contextlib import closing
+import threading
+from itertools import islice
+from pathlib import Path
 
 import pytest
-from confluent_kafka import Consumer, Producer
-from confluent_kafka.schema_registry import SchemaRegistryClient
-from confluent_kafka.schema_registry.avro import AvroDeserializer
+from confluent_kafka import Producer
 
 from flakeband.events.codec import encode
 from tests.builders import FAULT, TEST, quarantined, sound
@@ -15,6 +16,7 @@ from tests.runtime import platforms
 from tests.runtime.rig import attempt, wipe
 from tools.servers import FLAKEBAND, wait_for
 
+EXAMPLES = Path(__file__).parents[2] / "examples/subscriber"
 KAFKA = pytest.param("kafka", marks=pytest.mark.kafka)
 
 
@@ -160,24 +162,32 @@ def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
     assert "TOPIC/" in cluster.run("dead-letters", "show", "jobs", code=2).output
 
 
-@pytest.mark.kafka
-def test_a_consumer_that_is_not_ours_reads_transitions(cluster):
+def assert_example_hears(platform, project, example, *arguments):
     story = quarantined()
-    cluster.publish(story, "foreign")
-    deserialize = AvroDeserializer(SchemaRegistryClient({"url": cluster.gateway.url}))
-    settings = {"group.id": "theirs", "auto.offset.reset": "earliest"}
-
-    heard = []
-    with closing(Consumer({"bootstrap.servers": cluster.broker.address} | settings)) as consumer:
-        consumer.subscribe(["band-transitions"])
-        while len(heard) < len(story.transitions()):
-            message = consumer.poll(60)
-            if message.key() == f"foreign/{TEST}".encode():
-                heard.append(deserialize(message.value()))
-
-    assert [(t["from"], t["to"], t["at"].timestamp() * 1000) for t in heard] == [
-        (t.from_band, t.to_band, t.at) for t in story.transitions()
+    platform.publish(story, project)
+    wanted = [
+        {"key": f"{project}/{TEST}#{t.sequence}", "to": t.to_band, "why": t.why}
+        for t in story.transitions()
     ]
+    command = [sys.executable, EXAMPLES / example, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        patience = threading.Timer(120, process.kill)
+        patience.start()
+        ours = (x for x in map(json.loads, process.stdout) if x["key"].startswith(f"{project}/"))
+        heard = list(islice(ours, len(wanted)))
+        patience.cancel()
+        process.kill()
+    assert heard == wanted != []
+
+
+def test_the_example_subscriber_hears_over_http(platform, tmp_path):
+    assert_example_hears(platform, "http", "over_http.py", platform.gateway.url, tmp_path / "at")
+
+
+@pytest.mark.kafka
+def test_confluents_deserializer_reads_transitions_with_the_gateway_as_registry(cluster):
+    addresses = cluster.broker.address, cluster.gateway.url
+    assert_example_hears(cluster, "foreign", "over_kafka.py", *addresses)
 
 
 @pytest.mark.kafka

@@ -23,7 +23,7 @@ SHOWN_BYTES = 2000
 
 def _place(text: str) -> Place:
     if not (parts := re.fullmatch(r"([\w.-]+)/(\d{1,9})/(\d{1,18})", text.strip().lower())):
-        raise ValueError("write it as `list` does: TOPIC/PARTITION/OFFSET")
+        raise click.BadParameter("write it as `list` does: TOPIC/PARTITION/OFFSET")
     return Place(parts[1], int(parts[2]), int(parts[3]))
 
 
