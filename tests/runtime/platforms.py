@@ -1,12 +1,17 @@
 """A whole platform as its users meet it: real `flakeband serve` processes, and the commands."""
 
 import json
+import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import quote
 
 from click.testing import CliRunner
 
 from flakeband.cli import main
 from flakeband.sidecar.client import project_path
+from tools.kafka_broker import free_port
 from tools.servers import Server, wait_for
 
 
@@ -48,12 +53,27 @@ def embedded(folder, *options):
 
 
 @contextmanager
+def _clickhouse(folder, certificates):
+    port, password = free_port(), "p@ss:w/rd"
+    command = [sys.executable, "-m", "tools.clickhouse_standin", f"--login=ci:{password}"]
+    command += [f"--port={port}", "--data", folder / "ch", "--tls", certificates / "both.pem"]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2]) as process:
+        try:
+            address = f"ci:{quote(password, safe='')}@127.0.0.1:{port}"
+            yield f"https://{address}/flakes?ca_cert={certificates / 'cert.pem'}"
+        finally:
+            process.kill()
+
+
+@contextmanager
 def cluster(folder, broker):
-    """Two scorers on four partitions. Every process needs TLS and a login, of either kind."""
+    """Two scorers on four partitions. Kafka and ClickHouse both want TLS and a login."""
     with ExitStack() as stack:
+        clickhouse = stack.enter_context(_clickhouse(folder, broker.folder))
 
         def start(name, only, mechanism):
             settings = {
+                "FLAKEBAND_CLICKHOUSE": clickhouse,
                 "FLAKEBAND_KAFKA": broker.guarded_address,
                 "FLAKEBAND_KAFKA_SASL_MECHANISM": mechanism,
                 "FLAKEBAND_ONLY": only,
@@ -61,11 +81,13 @@ def cluster(folder, broker):
             }
             return stack.enter_context(Server(folder / name, env=broker.environment | settings))
 
-        gateway = start("data", "gateway,history", "PLAIN")
+        gateway = start("data", "gateway", "PLAIN")
         workers = [
             start("one", "scorer,quarantine,notifier", "SCRAM-SHA-512"),
-            start("two", "scorer,triage", "PLAIN"),
+            start("two", "scorer,triage,history", "PLAIN"),
         ]
         held = "flakeband_assigned_partitions"
         wait_for(lambda: [w.metric(held, consumer="scorer") for w in workers] == [2, 2])
-        yield Platform(folder, gateway.ready(), workers, broker)
+        platform = Platform(folder, gateway.ready(), workers, broker)
+        platform.environment["FLAKEBAND_CLICKHOUSE"] = clickhouse
+        yield platform

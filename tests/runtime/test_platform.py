@@ -217,3 +217,12 @@ def test_a_wrong_login_or_an_unknown_certificate_is_named(cluster, tmp_path):
     finally:
         for process, *_ in cases:
             process.kill()
+
+
+@pytest.mark.kafka
+def test_sql_logs_in_to_clickhouse_and_a_wrong_password_is_named(cluster):
+    assert cluster.lines("sql", "SELECT currentDatabase() AS name") == [{"name": "flakes"}]
+    wrong = cluster.environment["FLAKEBAND_CLICKHOUSE"].replace("ci:", "ci:hunter2")
+    output = cluster.run("sql", "SELECT 1", "--clickhouse", wrong, code=75).output
+    assert "refused the user" in output
+    assert "hunter2" not in output
