@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from flakeband.backtest import stamp_history
 from flakeband.cli import main
 from flakeband.events import Batch, QuarantineList
+from flakeband.sidecar.client import project_path
 from flakeband_services.gateway import service as gateway
 from flakeband_services.history import service as history
 from flakeband_services.quarantine import service as quarantine
@@ -68,7 +69,7 @@ class Stack:
 class Project:
     def __init__(self, stack, name):
         self.stack, self.name = stack, name
-        self.path = f"/api/v1/projects/{name}"
+        self.path = project_path(name)
 
     def batch(self, story):
         results = [replace(result, project=self.name) for result in story.results]

@@ -2,6 +2,7 @@ import json
 import logging
 import sqlite3
 from contextlib import ExitStack, closing
+from typing import get_args, get_type_hints
 
 import pytest
 from structlog.testing import capture_logs
@@ -93,6 +94,14 @@ def test_a_message_says_what_why_who_and_where(office, kind):
         assert part in words(message)
     link = f"{PUBLIC_URL}/#/test?project=shop&id=tests%2Fa.py%3A%3Ab"
     assert link in words(message).replace("&amp;", "&")
+
+
+@pytest.mark.parametrize("kind", get_args(get_type_hints(Finding)["kind"]))
+def test_every_kind_of_finding_is_told_in_words(office, kind):
+    chat = office.chat("webhook")
+    office.tell(incident(kind=kind))
+    office.wait(5)
+    assert "_" not in chat.messages[0]["text"]
 
 
 @every_kind

@@ -11,6 +11,7 @@ MOST_ITEMS = 10
 NOUNS = {
     "transition": "band change",
     "incident": "incident",
+    "new_cause": "new cause",
     "board_flagged": "flagged board",
     "board_cleared": "recovered board",
     "overdue": "missed deadline",

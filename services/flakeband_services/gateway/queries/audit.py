@@ -4,15 +4,18 @@ import msgspec
 
 from flakeband.api.answers import AuditEntry, Page
 from flakeband.api.words import moment
-from flakeband.events import BandTransition, Command, Finding, PolicyVersion
+from flakeband.events import BandTransition, Command, Correction, Finding, LabelModel, PolicyVersion
 from flakeband_services.gateway.scope import Paging, Scope
 
 PLATFORM = "flakeband"
-KINDS: dict[str, type[Command | BandTransition | Finding | PolicyVersion]] = {
+Audited = Command | BandTransition | Finding | PolicyVersion | Correction | LabelModel
+KINDS: dict[str, type[Audited]] = {
     "commands": Command,
     "transitions": BandTransition,
     "findings": Finding,
     "policies": PolicyVersion,
+    "corrections": Correction,
+    "label_models": LabelModel,
 }
 
 
@@ -33,7 +36,8 @@ def trail(scope: Scope, ids: list[str] | None, paging: Paging) -> Page[AuditEntr
         f"SELECT 'findings', at, toUInt64(0), body FROM findings {where} AND kind = 'overdue'",
     ]
     if ids is None:
-        parts.append(f"SELECT 'policies', at, toUInt64(0), body FROM policies {where}")
+        tables = "policies", "corrections", "label_models"
+        parts += [f"SELECT '{name}', at, toUInt64(0), body FROM {name} {where}" for name in tables]
     union = " UNION ALL ".join(parts)
     stored = scope.rows(
         _Stored,
@@ -44,10 +48,18 @@ def trail(scope: Scope, ids: list[str] | None, paging: Paging) -> Page[AuditEntr
     return paging.page(entries, scope.count(union, ids=ids))
 
 
-def _entry(event: Command | BandTransition | Finding | PolicyVersion) -> AuditEntry:
+def _entry(event: Audited) -> AuditEntry:
     if isinstance(event, PolicyVersion):
         detail = f"pushed version {event.version} of the policy"
         return AuditEntry(at=event.at, action="policy", actor=event.actor, detail=detail)
+    if isinstance(event, Correction):
+        detail = f"labelled the cause {event.cause_id} {', '.join(event.labels)}"
+        return AuditEntry(
+            at=event.at, action="label", actor=event.actor, detail=detail, reason=event.reason
+        )
+    if isinstance(event, LabelModel):
+        detail = f"put the labeller {event.model_id} ({event.kind}) in use"
+        return AuditEntry(at=event.at, action="model", actor=event.actor, detail=detail)
     if isinstance(event, Command):
         return AuditEntry(
             at=event.at,
