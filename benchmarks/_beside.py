@@ -2,42 +2,22 @@
 
 import os
 import resource
-import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from flakeband.errors import UnavailableError
-from flakeband.sidecar.client import Client
+from tools.servers import Server
 
 
 @contextmanager
 def server(folder: Path) -> Iterator[dict[str, str]]:
     """Yields the environment in which a command reaches it."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, "-m", "flakeband", "serve", "--data", folder / "data"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen([*command, "--port", str(port)], stdout=quiet, stderr=quiet) as process:
-        try:
-            while not _answers(url):
-                assert process.poll() is None, "the server did not start"
-                time.sleep(0.2)
-            yield os.environ | {"FLAKEBAND_URL": url, "FLAKEBAND_STATE_DIR": str(folder / "state")}
-        finally:
-            process.terminate()
-
-
-def _answers(url: str) -> bool:
-    try:
-        return bool(Client(url).get("/healthz"))
-    except UnavailableError:
-        return False
+    with Server(folder / "data") as started:
+        started.ready()
+        yield os.environ | {"FLAKEBAND_URL": started.url, "XDG_STATE_HOME": str(folder / "state")}
 
 
 def compare(commands: dict[str, tuple[list, int]], rounds: int, bar: float, **options) -> None:

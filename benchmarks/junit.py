@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CASES = 100_000
-ROUNDS = 3
+ROUNDS = 5
 MEASURE = """
 import resource, sys, time
 {imports}

@@ -17,6 +17,6 @@ def main() -> None:
         pytest = [sys.executable, "-m", "pytest", "-q"]
         commands = {
             "pytest": (pytest, 0),
-            "pytest --flakeband": ([*pytest, "-p", "flakeband.sidecar.pytest_plugin", "--flakeband"], 0),
+            "pytest --flakeband": ([*pytest, "-p", "flakeband", "--flakeband"], 0),
         }
         compare(commands, 7, 1.1, cwd=folder, env=variables)

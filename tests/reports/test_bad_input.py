@@ -84,6 +84,7 @@ def test_whatever_tests_are_called_no_pass_hides_a_failure(runs, tests):
         ("<testsuite>\n<testcase name=a/></testsuite>", r"line 2, .*not well-formed"),
         ('<!DOCTYPE t [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><testsuite name="&b;"/>', "entity"),
         ('<!DOCTYPE t [<!ENTITY a SYSTEM "beside.txt">]><testsuite>&a;</testsuite>', "entity"),
+        ('<?xml version="1.0" encoding="undefined"?><testsuite/>', "encoding"),
         ("<testsuite>" * 300, "nested more than 200 deep"),
         ('{"results": {"tests": [], "x": ' + "[" * 100_000, "nested too deeply"),
         (SAMPLES[2].replace('"retries": 1', '"retries": 1000000000'), r"<= 1000.*retries"),

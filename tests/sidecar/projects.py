@@ -63,7 +63,7 @@ test("total adds up", () => expect(process.env.MOOD.includes("break")).toBe(fals
     "stock answers",
     "total adds up",
     "stock.test.js",
-    prepare=["npm", "install", "--no-audit", "--no-fund", "--no-package-lock"],
+    prepare=["npm", "install", "--no-audit", "--no-package-lock", "--prefer-offline"],
     fail_fast="--bail",
 )
 

@@ -207,6 +207,26 @@ def test_a_signal_reaches_the_runner_and_the_job_is_not_green(here, gateway, num
     assert gateway.jobs[0].blocked
 
 
+def test_failures_are_shown_by_cause_with_what_blocks_first(here, gateway):
+    refused = {f"db{n}": f"ConnectionRefusedError: db:{5000 + n} refused" for n in range(12)}
+    (here / "a.xml").write_text(junit(flaky=FLAKE, other=FAULT, **refused))
+    lines = flakeband("gate", "a.xml", "--summary", "s.md").stdout.splitlines()
+    causes = [line for line in lines if line.startswith("  cause:")]
+    assert len(causes) == (here / "s.md").read_text().count("**Cause:**") == 3
+    assert any("12 tests; INFRASTRUCTURE" in line for line in causes[:2])
+    assert FLAKE in causes[2]
+    assert "    and 7 more, of which 7 block; --json lists them all" in lines
+    assert sorted(cause["failures"] for cause in answer("gate", "a.xml")["causes"]) == [1, 1, 12]
+
+
+def test_an_unclaimed_red_test_is_shown_though_it_did_not_fail(here, gateway):
+    gateway.rules('mode = "block"\ngate.red_blocks = "all"')
+    gateway.lists("shop::red", "red")
+    (here / "a.xml").write_text(junit(sound=None))
+    done = flakeband("gate", "a.xml", "--branch", "change")
+    assert (done.exit_code, "BLOCKS  shop::red" in done.stdout) == (1, True)
+
+
 def test_failure_text_stays_text_in_a_log_and_a_summary(here, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     error = "::error::x ##vso[task.complete] `</td>| [a](b)\n::stop-commands::y"

@@ -23,6 +23,8 @@ redact = redactor({})
         "postgres://app:{}@db/shop",
         "https://{}@git.example/a.git",
         "['deploy', '--token', '{}']",
+        "GET /blob?sv=1&sig={}",
+        "POST https://hooks.slack.com/services/T0/B0/{}",
         "curl -u me:{} x",
         "<password>{}</password>",
         "bad credentials ghp_{}",

@@ -61,7 +61,7 @@ def run(
 
     # Two runs can write the very same report, if it holds no time.
     salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
-    outcome = judge(inputs, runner, intake, link, salt=salt, with_people=True)
+    outcome = judge(inputs, runner, intake, link, salt=salt)
     receipt = link.deliver(pack(outcome.jobs))
     account.write_summary(outcome, settings.page_url, summary)
     echo_lines(account.problem_lines(outcome.warnings, receipt), err=True)

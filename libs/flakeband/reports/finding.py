@@ -75,7 +75,7 @@ def classify(files: Iterable[Path], named: set[Path] | None = None) -> Found:
             continue
         try:
             name = _format_of(file, file in (named or ()))
-        except (MalformedError, OSError) as error:
+        except (MalformedError, OSError, UnicodeError) as error:
             found.errors.append(f"{file}: {getattr(error, 'strerror', None) or error}")
             continue
         if name:

@@ -58,7 +58,7 @@ def read_report(source: Source, root: Path | None = None) -> Report:
             written = max(0, min(path.stat().st_mtime for path in paths))
             report.started_at = min(times, default=datetime.fromtimestamp(written, UTC))
             report.dated = bool(times)
-    except (MalformedError, OSError) as error:
+    except (MalformedError, OSError, UnicodeError) as error:
         place = paths[-1].parent if source.format == "allure" else " or ".join(map(str, paths))
         raise FlakebandError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
     return report

@@ -49,6 +49,7 @@ def milliseconds(value: float | None, unit: float = 1) -> float | None:
     return round(value * unit * 1000) / 1000
 
 
+@lru_cache(maxsize=4096)  # most tests take one of a few thousand durations
 def from_seconds(text: str | None) -> float | None:
     return milliseconds(number(text), 1000) if text else None
 

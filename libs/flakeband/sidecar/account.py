@@ -8,12 +8,12 @@ from typing import Any
 
 from flakeband.links import page_link
 from flakeband.quarantine.gate import Decision
-from flakeband.scoring.signature import summary
 from flakeband.sidecar.gating import Outcome
+from flakeband.sidecar.grouping import Group, Judged
 from flakeband.sidecar.link import Receipt
 
 _SHOWN = 20
-_SHOWN_IN_SUMMARY = 100
+_SHOWN_OF_A_CAUSE = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 # GitHub, Azure and TeamCity obey these wherever they stand in a line of the log.
 _CI_COMMAND = re.compile(r"##(?=\w*\[)")
@@ -28,17 +28,10 @@ def inert(text: str, limit: int = 1200) -> str:
 def account_lines(outcome: Outcome, url: str | None) -> Iterator[str]:
     """Every line begins with words of ours, so users' text never begins one."""
     yield f"flakeband: {_headline(outcome)}"
-    errors = _errors(outcome)
-    for label, decisions in (("BLOCKS ", outcome.blocking), ("excused", outcome.excused)):
-        for decision in decisions[:_SHOWN]:
-            yield f"  {label} {inert(decision.test_id)}"
-            if error := errors.get((decision.test_id, decision.signature)):
-                yield f"    error: {inert(error, 200)}"
-            yield f"    why:   {inert(_why(decision, outcome))}"
-            if url and (decision.evidence or label == "excused"):
-                yield f"    see:   {page_link(url, outcome.project, 'test', id=decision.test_id)}"
-        if decisions[_SHOWN:]:
-            yield f"  {label} and {len(decisions) - _SHOWN:,} more; --json lists them all"
+    for group in outcome.groups[:_SHOWN]:
+        yield from _group_lines(group, outcome, url)
+    if outcome.groups[_SHOWN:]:
+        yield f"  and {len(outcome.groups) - _SHOWN:,} more causes; --json lists them all"
     for obstacle in outcome.obstacles[:_SHOWN]:
         yield f"  NOT GREEN: {inert(obstacle)}"
 
@@ -81,18 +74,14 @@ def account_markdown(outcome: Outcome, url: str | None) -> str:
     lines = [f"### flakeband: {_headline(outcome)}", ""]
     lines += [f"- **Not green:** {_code(text)}" for text in outcome.obstacles[:_SHOWN]]
     lines += [f"- Warning: {_code(text)}" for text in outcome.warnings[:_SHOWN]]
-    rows = [("**blocks**", d) for d in outcome.blocking] + [("excused", d) for d in outcome.excused]
-    if rows:
+    for group in outcome.groups[:_SHOWN]:
+        lines += ["", f"**Cause:** {_code(_title(group))} {_code(_facts(group))}".rstrip()]
         lines += ["", "| | test | error | why | |", "|---|---|---|---|---|"]
-    errors = _errors(outcome)
-    for label, decision in rows[:_SHOWN_IN_SUMMARY]:
-        error = errors.get((decision.test_id, decision.signature), "")
-        texts = [_code(text) for text in (decision.test_id, error[:200], _why(decision, outcome))]
-        link = url and page_link(url, outcome.project, "test", id=decision.test_id)
-        cells = [label, *texts, f"[history]({link})" if link else ""]
-        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    if rows[_SHOWN_IN_SUMMARY:]:
-        lines += ["", f"And {len(rows) - _SHOWN_IN_SUMMARY:,} more."]
+        lines += [_row(member, outcome, url) for member in group.members[:_SHOWN]]
+        if group.members[_SHOWN:]:
+            lines += ["", f"And {len(group.members) - _SHOWN:,} more with this cause."]
+    if outcome.groups[_SHOWN:]:
+        lines += ["", f"And {len(outcome.groups) - _SHOWN:,} more causes."]
     return "\n".join([*lines, "", ""])
 
 
@@ -104,6 +93,7 @@ def account_json(outcome: Outcome) -> dict[str, Any]:
         "obstacles": outcome.obstacles,
         "warnings": outcome.warnings,
         "decisions": {"blocking": outcome.blocking, "excused": outcome.excused},
+        "causes": [group.cause for group in outcome.groups if group.cause],
         "project": outcome.project,
         "mode": outcome.mode,
         "list": outcome.list_source,
@@ -130,18 +120,41 @@ def _why(decision: Decision, outcome: Outcome) -> str:
     return decision.why
 
 
-def _errors(outcome: Outcome) -> dict[tuple[str, str | None], str]:
-    return {
-        (attempt.test_id, attempt.signature): _first_line(attempt.error_message)
-        or summary(attempt.error_message, attempt.stack_trace)
-        for attempts, _ in outcome.jobs
-        for attempt in attempts
-        if attempt.status == "fail" and (attempt.error_message or attempt.stack_trace)
-    }
+def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[str]:
+    title, facts = _title(group), _facts(group)
+    yield f"  cause: {inert(title)}" + (f" ({inert(facts)})" if facts else "")
+    for member in group.members[:_SHOWN_OF_A_CAUSE]:
+        decision = member.decision
+        yield f"    {'BLOCKS ' if member.blocks else 'excused'} {inert(decision.test_id)}"
+        if member.error and not member.error.startswith(title):
+            yield f"      error: {inert(member.error, 200)}"
+        yield f"      why:   {inert(_why(decision, outcome))}"
+        if url and (decision.evidence or not member.blocks):
+            yield f"      see:   {page_link(url, outcome.project, 'test', id=decision.test_id)}"
+    if rest := group.members[_SHOWN_OF_A_CAUSE:]:
+        blocking = sum(member.blocks for member in rest)
+        yield f"    and {len(rest):,} more, of which {blocking:,} block; --json lists them all"
 
 
-def _first_line(text: str | None) -> str:
-    return (text or "").strip().partition("\n")[0]
+def _title(group: Group) -> str:
+    return (group.members[0].error or group.cause.summary)[:200] if group.cause else "other"
+
+
+def _facts(group: Group) -> str:
+    facts = [f"{len(group.members):,} tests"] if group.members[1:] else []
+    if cause := group.cause:
+        facts += [labelled.label for labelled in cause.labels[:1]]
+        if group.blocks and cause.routes:
+            facts.append(f"for {', '.join(route.to for route in cause.routes)}")
+    return "; ".join(facts)
+
+
+def _row(member: Judged, outcome: Outcome, url: str | None) -> str:
+    decision = member.decision
+    texts = map(_code, (decision.test_id, member.error[:200], _why(decision, outcome)))
+    link = url and f"[history]({page_link(url, outcome.project, 'test', id=decision.test_id)})"
+    cells = ["**blocks**" if member.blocks else "excused", *texts, link or ""]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _code(text: str) -> str:

@@ -10,6 +10,7 @@ from flakeband.events import Attempt, Job, Result
 from flakeband.events.terms import project_name
 from flakeband.quarantine.gate import Change, Decision, decide
 from flakeband.scoring.stamping import stamp_job
+from flakeband.sidecar.grouping import Group, by_cause
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.link import Link, Listing
 from flakeband.sidecar.runners import Runner, doubts_about
@@ -22,6 +23,8 @@ class Outcome(Struct, kw_only=True):
     exit_code: int = 0
     blocking: list[Decision] = []
     excused: list[Decision] = []
+    # The same decisions, by cause.
+    groups: list[Group] = []
     # Why the job is not green, whatever its failures are.
     obstacles: list[str] = []
     warnings: list[str] = []
@@ -37,9 +40,8 @@ def judge(
     link: Link,
     *,
     salt: str | None = None,
-    with_people: bool = False,
 ) -> Outcome:
-    """All the reports are judged as one job. `with_people` is for a job that will be published."""
+    """All the reports are judged as one job."""
     errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
     for path in inputs.histories:
         try:
@@ -55,9 +57,8 @@ def judge(
         if project not in listings:
             listings[project] = link.listing(project)
         _judge_job(results, listings[project], intake, outcome)
-        if with_people:
-            intake.name_people(*outcome.jobs[-1], listings[project].content.policy)
 
+    outcome.groups.sort(key=lambda group: not group.blocks)
     faults = [fault for report in inputs.reports for fault in report.faults]
     outcome.obstacles = [*errors, *faults]
     if outcome.excused and not outcome.blocking:
@@ -86,7 +87,9 @@ def _judge_job(
     for failure in job.failures:
         failure.excused = (failure.test_id, failure.env_id) in excused
     job.changed_files = (changed or [])[:_CHANGED_FILES_KEPT]
+    intake.name_people(attempts, job, listing.content.policy)
 
+    outcome.groups += by_cause(attempts, job, ruling, listing.content.policy)
     outcome.jobs.append((attempts, job))
     outcome.blocking += ruling.blocking
     outcome.excused += ruling.excused

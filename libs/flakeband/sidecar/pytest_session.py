@@ -109,7 +109,7 @@ class _Session:
             inputs = Inputs(errors=[str(error)])
         runner = Runner(exit_code=int(session.exitstatus), witnessed=[])
         self._link.retry()
-        outcome = judge(inputs, runner, self._intake, self._link, with_people=True)
+        outcome = judge(inputs, runner, self._intake, self._link)
         receipt = self._link.deliver(pack(outcome.jobs))
         session.exitstatus = outcome.exit_code
         url = self._settings.page_url
