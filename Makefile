@@ -15,6 +15,10 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev]'
 	@touch $@
 
+.venv/.ml: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev,ml]'
+	@touch $@
+
 demo: install ## Run a real suite against the embedded server; DEMO_ARGS=--exit stops afterwards
 	$(BIN)/flakeband demo $(DEMO_ARGS)
 
@@ -24,7 +28,7 @@ test: install ## Run the tests that need nothing but the install
 test-kafka: install ## Run the tests on a real broker, which they start and stop (needs Java 17, Maven)
 	$(BIN)/pytest -m kafka $(TEST_ARGS)
 
-test-tools: install ## Run the tests that drive other programs (see docs/development.md)
+test-tools: .venv/.ml ## Run the tests that drive other programs (see docs/development.md)
 	$(BIN)/pytest -n 2 -m 'tools and not kafka' $(TEST_ARGS)
 
 lint: install ## Check style, types and the direction of imports

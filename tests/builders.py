@@ -46,7 +46,7 @@ class Story:
 
     def job(self, marks, error=FLAKE, hours=1, **fields):
         """One job, with a mark for each test that is named. The others pass."""
-        results = self._results(marks, error, hours, fields)
+        results = self.results_of(marks, error, hours, **fields)
         attempts, job = self.stamper.stamp(results)
         self.results += results
         self.attempts += attempts
@@ -55,7 +55,7 @@ class Story:
 
     def gate(self, error=FLAKE, change=NO_CHANGE, marks=None, **fields):
         """The ruling on one more job, in which the test fails. Nothing is learned."""
-        attempts, _ = self.stamper.stamp(self._results(marks or {TEST: "F"}, error, 1, fields))
+        attempts, _ = self.stamper.stamp(self.results_of(marks or {TEST: "F"}, error, **fields))
         return self.backtest.gate(attempts, change)
 
     def rule(self, *args, **fields):
@@ -86,7 +86,8 @@ class Story:
         path.write_bytes(msgspec.json.Encoder().encode_lines(self.results))
         return path
 
-    def _results(self, marks, error, hours, fields):
+    def results_of(self, marks, error=FLAKE, hours=1, **fields):
+        """The next job, of which nothing is learned."""
         self.jobs += 1
         self.now += timedelta(hours=hours)
         known = {

@@ -42,7 +42,7 @@ class Stack:
         self.warehouse = cleanup.enter_context(closing(Warehouse(f"chdb://{directory}/history")))
         self.log = cleanup.enter_context(closing(EmbeddedRuntime(directory, crew, self.clock)))
         service, self.app = gateway.build(self.log, self.warehouse, directory, self.clock, **access)
-        processors = [scorer.build(), quarantine.build(), triage.build()]
+        processors = [scorer.build(), quarantine.build(), triage.build(directory / "models")]
         self.log.load([*processors, history.build(self.warehouse), service])
         listener = cleanup.enter_context(web.bind("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"

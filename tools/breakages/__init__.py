@@ -14,10 +14,16 @@ from random import Random
 from string import Template
 from typing import Any, NamedTuple
 
-from flakeband.events import Job, QuarantineList, Result
+from msgspec.structs import replace
+
+from flakeband.events import Cluster, Job, QuarantineList, Result
+from flakeband.policy import Policy
 from flakeband.reports.finding import find
 from flakeband.reports.reading import read_report, results_of
 from flakeband.scoring.stamping import stamp_job
+from flakeband.triage import register
+from flakeband.triage.labels import by_rules
+from flakeband.triage.model import Example
 
 LANGUAGES = ("python", "javascript", "go")
 # Names are dealt out by chance, so that none gives a label away.
@@ -45,6 +51,28 @@ class Trial(NamedTuple):
 
     def program_of(self, test_id: str) -> Program:
         return next(program for program in self.programs if program.noun in test_id.lower())
+
+    def examples(self) -> dict[Program, Example]:
+        """For each program, the cause that triage finds for it after the sound job."""
+        found = {}
+        sound, broken = self.jobs
+        for program in self.programs:
+            own = [f for f in broken.failures if self.program_of(f.test_id) == program]
+            texts = {r.test_id: r for r in self.results if r.status == "fail"}
+            for failure in own:
+                text = texts[failure.test_id]
+                failure.error_message, failure.stack_trace = text.error_message, text.stack_trace
+            state = None
+            for job in sound, replace(broken, failures=own):
+                state, events = register.step(state, job, lambda *_: Policy(), lambda _: by_rules)
+            cause = next(event for event in events if isinstance(event, Cluster))
+            found[program] = Example(
+                labels=[program.label],
+                error_message=cause.error_message,
+                stack_trace=cause.stack_trace,
+                facts=cause.facts,
+            )
+        return found
 
 
 def run_trial(language: str, folder: Path) -> Trial:

@@ -1,14 +1,12 @@
 """Run the processors over stamped jobs, with no log, store or clock."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from flakeband.events import (
     Attempt,
     Command,
     Event,
     Job,
-    QuarantineEntry,
     QuarantineList,
     Scorecard,
 )
@@ -17,7 +15,7 @@ from flakeband.quarantine.entries import entry_of
 from flakeband.quarantine.gate import NO_CHANGE, Change, Ruling, decide, failures
 from flakeband.scoring import scorer
 from flakeband.scoring.card import Card
-from flakeband.scoring.scorecard import scorecard
+from flakeband.scoring.scorecard import scorecard, standing
 from flakeband.triage import project as projects
 
 
@@ -35,20 +33,22 @@ class Backtest:
         tests = {test for test, *_ in failures(attempts)}
         if self.policy.mode == "block":
             tests.update(test for test, card in cards.items() if card.band == "red")
-        entries = [self._entry(cards[test]) for test in sorted(tests & cards.keys())]
-        listed = [entry for entry in entries if entry.listed]
-        return decide(
-            attempts, QuarantineList(project=project, policy=self.policy, entries=listed), change
-        )
+        return decide(attempts, self.listing(project, tests), change)
+
+    def listing(self, project: str, tests: Iterable[str]) -> QuarantineList:
+        """The list as it stands, for these tests."""
+        cards = self._cards.get(project, {})
+        shown = [standing(cards[test], self.policy) for test in sorted(tests) if test in cards]
+        listed = [entry for entry in map(entry_of, shown) if entry.listed]
+        return QuarantineList(project=project, policy=self.policy, entries=listed)
 
     def learn(self, attempts: Sequence[Attempt | Command], job: Job | None = None) -> list[Event]:
         """Take one project's events. Returns transitions, findings and the suite's changes."""
         outputs: list[Event] = []
-        queue = deque(attempts)
+        queue = list(attempts)
         cards = self._cards.setdefault(attempts[0].project, {}) if attempts else {}
         step, policies = scorer.step, self._policy
-        while queue:
-            event = queue.popleft()
+        for event in queue:
             cards[event.test_id], emitted = step(cards.get(event.test_id), event, policies)
             for output in emitted:
                 if isinstance(output, Scorecard):
@@ -78,6 +78,3 @@ class Backtest:
 
     def _policy(self, _project: str, _version: int) -> Policy:
         return self.policy
-
-    def _entry(self, card: Card) -> QuarantineEntry:
-        return entry_of(scorecard(card, self.policy))

@@ -1,5 +1,6 @@
 """`flakeband replay`: what a policy would have done over past runs."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,8 +28,8 @@ PROGRESS_FROM_BYTES = 1_000_000
 class _Trial:
     """One policy's run over the history. Stamps depend on the policy, so each has its own."""
 
-    def __init__(self, name: str, policy: Policy) -> None:
-        self.name = name
+    def __init__(self, name: str, policy: Policy, accounted: bool) -> None:
+        self.name, self.jobs, self._accounted = name, 0, accounted
         self.backtest = Backtest(policy)
         self.accountant = Accountant(self.backtest)
         self._stampers: dict[str, Stamper] = {}
@@ -41,7 +42,9 @@ class _Trial:
         attempts, job = self._stampers[project].stamp(results)
         ruling = self.backtest.gate(attempts)
         outputs = self.backtest.learn(attempts, job)
-        self.accountant.note(attempts, job, ruling, outputs)
+        self.jobs += 1
+        if self._accounted:
+            self.accountant.note(attempts, job, ruling, outputs)
         return job_lines(job, ruling, outputs)
 
 
@@ -63,9 +66,10 @@ def replay(
 
     In a folder, each report is one job, and so is a subfolder whose reports share no test.
     """
-    trials = [_Trial(str(path), load_policy(path)) for path in policy_files]
-    trials = trials or [_Trial("default", Policy())]
+    policies = {str(path): load_policy(path) for path in policy_files} or {"default": Policy()}
+    trials = [_Trial(name, policy, accounted=not as_json) for name, policy in policies.items()]
     encoder = msgspec.json.Encoder()
+    gc.set_threshold(50_000)  # cards are many, long-lived and free of cycles
     with _progress(size_of(history)) as advance:
         for results in split_jobs(past_results(history, advance)):
             for trial in trials:
@@ -73,7 +77,7 @@ def replay(
                 if as_json:
                     label = {"policy": trial.name} if len(trials) > 1 else {}
                     sys.stdout.buffer.write(encoder.encode_lines(line | label for line in lines))
-    if not trials[0].accountant.account.jobs:
+    if not trials[0].jobs:
         raise FlakebandError(f"no attempts in {', '.join(map(str, history))}")
     if not as_json:
         from flakeband.cli.replay_account import print_accounts

@@ -63,7 +63,7 @@ class Cluster(Struct, kw_only=True):
     failures: Count = 0
     blocking: Count = 0
     tests: list[str] = []
-    # Never seen before, or back after its tests had passed.
+    # Never seen before, or just come to the default branch, or back there after its tests passed.
     new: bool = False
     first_seen: Sighting | None = None
     # Jobs that have had it, this one included.

@@ -50,17 +50,20 @@ def _mark_proofs(card: Card, runs: list[Run]) -> list[int]:
     """A pass and a fail on one commit. Returns the positions of the failures left unproven."""
     doubtful = []
     for index, run in enumerate(runs):
-        fault = run.fault
-        if fault is None or fault.kind == "proof":
-            continue
-        if PASS in run.outcomes:
-            fault.kind, fault.passed_at = "proof", run.at
-        else:
-            doubtful.append(index)
+        if (fault := run.fault) and fault.kind != "proof":
+            if PASS in run.outcomes:
+                fault.kind, fault.passed_at = "proof", run.at
+            else:
+                doubtful.append(index)
     if not doubtful:
         return []
     sure = [not place.ambiguous for place in card.places]
-    passed = {run.commit: run.at for run in runs if PASS in run.outcomes and sure[run.place]}
+    failed = {runs[index].commit for index in doubtful}
+    passed = {
+        run.commit: run.at
+        for run in runs
+        if run.commit in failed and PASS in run.outcomes and sure[run.place]
+    }
     for index in doubtful:
         run = runs[index]
         if run.fault and run.commit in passed and sure[run.place]:

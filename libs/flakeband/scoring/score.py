@@ -1,5 +1,6 @@
 """The score, which ranks urgency. It cannot tell a flake from a regression."""
 
+from collections import Counter
 from collections.abc import Iterable
 from math import log2
 
@@ -10,19 +11,12 @@ from flakeband.scoring.card import PASS, Card, Run
 
 def window(card: Card, policy: ScorePolicy) -> list[tuple[Run, str]]:
     """The last attempts, oldest first, as runs with those of their outcomes that are taken."""
-    runs = card.runs
-    commits = [run.commit for run in runs]
+    shares = _shares(card, policy.per_commit)
     taken: list[tuple[Run, str]] = []
     room = policy.window
-    all_distinct = len(set(commits)) == len(commits)
-    for run in reversed(runs):
-        if run.excluded:
-            continue
-        if all_distinct:
-            outcomes = run.outcomes[: policy.per_commit]
-        else:
-            outcomes = run.outcomes[: _share(card, commits, run, policy.per_commit)]
-        if outcomes:
+    for run in reversed(card.runs):
+        outcomes = run.outcomes[: shares.get(id(run), policy.per_commit)]
+        if outcomes and not run.excluded:
             taken.append((run, outcomes[-room:]))
             room -= len(outcomes)
             if room <= 0:
@@ -30,25 +24,34 @@ def window(card: Card, policy: ScorePolicy) -> list[tuple[Run, str]]:
     return taken[::-1]
 
 
-def _share(card: Card, commits: list[int], run: Run, limit: int) -> int:
-    """How many attempts the run gives: its commit's earliest, one from each job before any retry.
+def _shares(card: Card, limit: int) -> dict[int, int]:
+    """How many attempts each run of a crowded commit gives, by the run's `id`.
 
-    Each environment has its own allowance, or a wide matrix would hide its last legs.
+    They are the commit's earliest, one from each job before any retry. Each environment has its
+    own allowance, or a wide matrix would hide its last legs.
     """
-    env = card.places[run.place].env
-    siblings: list[Run] = []
-    index = -1
-    for _ in range(commits.count(run.commit)):
-        index = commits.index(run.commit, index + 1)
-        other = card.runs[index]
-        if not other.excluded and card.places[other.place].env == env:
-            siblings.append(other)
-            if len(siblings) == limit:
-                break
-    if len(siblings) == 1:
-        return limit
-    slots = sorted((n, i) for i, r in enumerate(siblings) for n in range(len(r.outcomes)))
-    return sum(siblings[i] is run for _, i in slots[:limit])
+    runs = card.runs
+    commits = [run.commit for run in runs]
+    if len(set(commits)) == len(commits):
+        return {}
+    attempts = Counter(commits)
+    attempts.update([run.commit for run in runs if run.attempts > 1 for _ in run.outcomes[1:]])
+    if max(attempts.values()) <= limit:
+        return {}
+    siblings: dict[tuple[int, str], list[Run]] = {}
+    for run in runs:
+        if attempts[run.commit] > limit and not run.excluded:
+            siblings.setdefault((run.commit, card.places[run.place].env), []).append(run)
+    shares: dict[int, int] = {}
+    for crowd in siblings.values():
+        if len(crowd) > 1:
+            shares |= dict.fromkeys(map(id, crowd), 0)
+            slots = sorted(
+                (n, i) for i, r in enumerate(crowd[:limit]) for n in range(len(r.outcomes))
+            )
+            for _, index in slots[:limit]:
+                shares[id(crowd[index])] += 1
+    return shares
 
 
 def score_parts(card: Card, taken: list[tuple[Run, str]], policy: ScorePolicy) -> ScoreParts:

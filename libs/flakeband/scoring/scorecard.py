@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from flakeband.events import Cause, Excuse, Scorecard, ScoreParts, SignatureCount
 from flakeband.policy import Policy
 from flakeband.scoring import causes, figures
@@ -17,21 +19,35 @@ SHOWN_EVIDENCE = 8
 SHOWN_SIGNATURES = 16
 
 
-def scorecard(card: Card, policy: Policy) -> Scorecard:
-    counted = card.counted()
-    flake_rate, default_flake_rate = figures.flake_rates(card, counted, policy.evidence.days)
-    shown = Scorecard(
+def standing(card: Card, policy: Policy) -> Scorecard:
+    """A scorecard with what gates need, and none of the figures."""
+    return Scorecard(
         project=card.project,
         test_id=card.test_id,
         sequence=card.sequence,
         at=card.runs[-1].at if card.runs else card.band_since,
         band=card.band,
-        band_since=card.band_since,
-        status=_status(card),
         quarantined=card.quarantined,
         quarantined_since=card.quarantined_since,
-        rule=card.rule,
         why=why(card, policy),
+        excuses=standing_excuses(card, policy),
+        causes=list(card.weighing.causes) if card.weighing else [],
+        manual=card.manual,
+        claim=card.claim,
+        verdict=card.verdict,
+        owner=owner(card, policy),
+        test_file=card.test_file,
+    )
+
+
+def scorecard(card: Card, policy: Policy) -> Scorecard:
+    counted = card.counted()
+    flake_rate, default_flake_rate = figures.flake_rates(card, counted, policy.evidence.days)
+    shown = replace(
+        standing(card, policy),
+        band_since=card.band_since,
+        status=_status(card),
+        rule=card.rule,
         score=card.score,
         score_since=card.score_since,
         flake_rate=flake_rate,
@@ -42,11 +58,6 @@ def scorecard(card: Card, policy: Policy) -> Scorecard:
         clean_streak=card.clean_streak,
         release_streak=card.release_streak if card.held or card.probation else None,
         pools=figures.pools(card, counted),
-        manual=card.manual,
-        claim=card.claim,
-        verdict=card.verdict,
-        owner=owner(card, policy),
-        test_file=card.test_file,
         former_ids=list(card.former_ids),
         renamed_to=card.renamed_to,
         policy_version=card.policy_version,
@@ -87,12 +98,11 @@ def _add_failures(shown: Scorecard, card: Card, counted: list[Run], policy: Poli
     )
     shown.noise = noise(card)
     shown.instability = figures.instability(counted)
-    shown.excuses = standing_excuses(card, policy)
     backing = [item for excuse in shown.excuses for item in excuse.evidence]
     shown.evidence = strongest(backing + card.weighing.evidence, SHOWN_EVIDENCE)
     shown.signatures = _signatures(card, counted, shown.excuses)
     advice: list[Cause | None] = [causes.environment_bound(shown.pools), causes.time_sync(counted)]
-    shown.causes = [*card.weighing.causes, *filter(None, advice)]
+    shown.causes += filter(None, advice)
 
 
 def _signatures(card: Card, counted: list[Run], excuses: list[Excuse]) -> list[SignatureCount]:

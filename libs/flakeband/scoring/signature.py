@@ -4,6 +4,7 @@ Any change to what is hashed changes stored signatures, so it needs a new `VERSI
 """
 
 import re
+from functools import lru_cache
 from hashlib import blake2b
 
 from flakeband.events.terms import UNKNOWN_SIGNATURE
@@ -57,6 +58,7 @@ def headline(message: str | None, stack: str | None) -> str:
     return " ".join(_error_lines(message, stack))[:200]
 
 
+@lru_cache(maxsize=128)  # the signature, the reason and the incident each ask
 def error_text(message: str | None, stack: str | None) -> str:
     """The exception's type and the start of its message, with the volatile parts masked."""
     return "\n".join(mask(line) for line in _error_lines(message, stack))

@@ -4,7 +4,10 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
+from operator import attrgetter
 from zlib import crc32
+
+from msgspec.structs import replace
 
 from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
@@ -19,6 +22,12 @@ MAX_JOB_BYTES = 700_000
 JOB_MESSAGE, JOB_STACK = 1_000, 3_000
 MAX_COUNT = 2**31 - 1
 
+_COPIED = (
+    "job_id", "run_id", "branch", "commit_sha", "change_id", "env_tier", "hardware_id",
+    "model_version", "data_version", "job_url", "report_digest",
+)  # fmt: skip
+_CONTEXT = attrgetter(*_COPIED, "default_branch", "env_id", "env_ambiguous")
+
 
 def stamp_job(
     results: Sequence[Result], listing: QuarantineList, *, backfill: bool = False
@@ -28,7 +37,7 @@ def stamp_job(
     for result in results:
         runs.setdefault((result.test_id, result.env_id, result.report_digest), []).append(result)
     tests = len({result.test_id for result in results if result.status != "skip"})
-    suite_size = max(listing.suite_size, tests, 1)
+    stamp = _Stamps(listing, max(listing.suite_size, tests, 1), backfill).attempt
 
     attempts: list[Attempt] = []
     troubled: list[list[Attempt]] = []
@@ -37,12 +46,12 @@ def stamp_job(
     for run in runs.values():
         first = run[0]
         if len(run) == 1 and first.status == "pass":
-            attempts.append(_attempt(first, first.attempt or 1, 1, suite_size, listing, backfill))
+            attempts.append(stamp(first, first.attempt or 1, 1))
             passed.append(name_hash(first.test_id))
             continue
         numbered = _numbered(run)
         size = sum(result.status != "skip" for _, result in numbered)
-        stamped = [_attempt(r, n, size, suite_size, listing, backfill) for n, r in numbered]
+        stamped = [stamp(result, number, size) for number, result in numbered]
         attempts += stamped
         skipped += not size
         if any(attempt.status == "fail" for attempt in stamped):
@@ -83,50 +92,56 @@ def _numbered(run: list[Result]) -> list[tuple[int, Result]]:
     return list(zip(numbers, run, strict=True))
 
 
-def _attempt(
-    r: Result, number: int, size: int, suite_size: int, listing: QuarantineList, backfill: bool
-) -> Attempt:
-    env = r.env_id or DEFAULT_ENV
-    identity = f"{listing.project}\0{r.job_id}\0{env}\0{r.test_id}\0{number}\0{r.report_digest}"
-    at = round(r.started_at.timestamp() * 1000)
-    duration = r.duration_ms
-    default = r.default_branch
-    if default is None:
-        default = not r.branch or r.branch == listing.policy.default_branch
-    return Attempt(
-        attempt_id=blake2b(identity.encode(), digest_size=16).hexdigest(),
-        project=listing.project,
-        test_id=r.test_id,
-        job_id=r.job_id,
-        status=r.status,
-        started_at=at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT),
-        attempt=number,
-        run_id=r.run_id,
-        duration_ms=round(duration) if duration is not None and 0 <= duration < MAX_COUNT else None,
-        branch=r.branch,
-        commit_sha=r.commit_sha,
-        default_branch=default and not r.change_id,
-        change_id=r.change_id,
-        env_id=env,
-        env_tier=r.env_tier,
-        hardware_id=r.hardware_id,
-        model_version=r.model_version,
-        data_version=r.data_version,
-        clock_offset_ms=r.clock_offset_ms,
-        fail_reason=r.fail_reason,
-        error_message=r.error_message and shorten(r.error_message, MAX_TEXT),
-        stack_trace=r.stack_trace and shorten(r.stack_trace, MAX_TEXT),
-        test_file=r.test_file,
-        test_owner=r.test_owner,
-        job_url=r.job_url,
-        report_digest=r.report_digest,
-        env_ambiguous=r.env_ambiguous is True,
-        run_attempts=size,
-        suite_size=suite_size,
-        board_flagged=r.hardware_id in listing.flagged_boards,
-        policy_version=listing.policy_version,
-        backfill=backfill,
-    )
+class _Stamps:
+    """Makes a job's attempts. Most of their fields are the same from one to the next."""
+
+    def __init__(self, listing: QuarantineList, suite_size: int, backfill: bool) -> None:
+        self._listing, self._suite_size, self._backfill = listing, suite_size, backfill
+        self._context: object = None
+
+    def attempt(self, r: Result, number: int, size: int) -> Attempt:
+        if (context := _CONTEXT(r)) != self._context:
+            self._context, self._common = context, self._in_common(r)
+            self._where = f"{self._listing.project}\0{r.job_id}\0{self._common.env_id}"
+        identity = f"{self._where}\0{r.test_id}\0{number}\0{r.report_digest}"
+        at = round(r.started_at.timestamp() * 1000)
+        took = r.duration_ms
+        return replace(
+            self._common,
+            attempt_id=blake2b(identity.encode(), digest_size=16).hexdigest(),
+            test_id=r.test_id,
+            status=r.status,
+            started_at=at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT),
+            attempt=number,
+            duration_ms=round(took) if took is not None and 0 <= took < MAX_COUNT else None,
+            clock_offset_ms=r.clock_offset_ms,
+            fail_reason=r.fail_reason,
+            error_message=r.error_message and shorten(r.error_message, MAX_TEXT),
+            stack_trace=r.stack_trace and shorten(r.stack_trace, MAX_TEXT),
+            test_file=r.test_file,
+            test_owner=r.test_owner,
+            run_attempts=size,
+        )
+
+    def _in_common(self, r: Result) -> Attempt:
+        listing, default = self._listing, r.default_branch
+        if default is None:
+            default = not r.branch or r.branch == listing.policy.default_branch
+        return Attempt(
+            **{name: getattr(r, name) for name in _COPIED},
+            attempt_id="",
+            project=listing.project,
+            test_id="",
+            status="skip",
+            started_at=0,
+            default_branch=default and not r.change_id,
+            env_id=r.env_id or DEFAULT_ENV,
+            env_ambiguous=r.env_ambiguous is True,
+            suite_size=self._suite_size,
+            board_flagged=r.hardware_id in listing.flagged_boards,
+            policy_version=listing.policy_version,
+            backfill=self._backfill,
+        )
 
 
 def shorten(text: str, limit: int) -> str:

@@ -42,7 +42,6 @@ class Known(Struct, array_like=True):
     env: str = ""
     spell: int = 0
     brief_spells: int = 0
-    gone: bool = False
     passed_on_retry: int = 0
     correction: Correction | None = None
 
@@ -131,7 +130,8 @@ def _add_history(
         cause.facts.append("used_to_pass")
     elif register.passed:  # in a project's first job, no test has had the chance
         cause.facts.append("never_passed")
-    cause.new, known.gone = known.jobs == 1 or known.gone, False
+    arrives = job.default_branch and not (retried or known.spell > 1)
+    cause.new = known.jobs == 1 or arrives
     cause.first_seen, cause.jobs = known.first_seen, known.jobs
 
 
@@ -146,7 +146,7 @@ def _note_passes(register: Register, job: Job) -> None:
     for known in register.causes.values():
         if known.spell and known.env == job.env_id and all(t in passed for t in known.tests):
             known.brief_spells += known.spell <= BRIEF_JOBS
-            known.spell, known.gone = 0, True
+            known.spell = 0
 
 
 def _forget_oldest(causes: dict[str, Known]) -> None:

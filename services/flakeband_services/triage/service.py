@@ -16,7 +16,7 @@ from flakeband_services.runtime.contract import Processor, Service
 logger = structlog.get_logger()
 
 
-def build(models: Path = Path("models")) -> Service:
+def build(models: Path) -> Service:
     """`models` holds the fine-tuned encoders that projects may adopt."""
     step = partial(register.step, labeller_of=_Labellers(models))
     return Service(
