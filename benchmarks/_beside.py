@@ -17,7 +17,9 @@ def server(folder: Path) -> Iterator[dict[str, str]]:
     """Yields the environment in which a command reaches it."""
     with Server(folder / "data") as started:
         started.ready()
-        yield os.environ | {"FLAKEBAND_URL": started.url, "XDG_STATE_HOME": str(folder / "state")}
+        # Without bytecode the baselines would be slower than they are for users.
+        variables = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+        yield variables | {"FLAKEBAND_URL": started.url, "XDG_STATE_HOME": str(folder / "state")}
 
 
 def compare(commands: dict[str, tuple[list, int]], rounds: int, bar: float, **options) -> None:

@@ -17,7 +17,8 @@ _GO_TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _STACK_TOKEN = re.compile(r"(?:[A-Za-z]:)?[\w@./\\-]+")
 # A file and a line, as in `cart.py:12`, `"cart.py", line 12`, `Cart.cs:line 12`, `cart.c(12)`.
 _FRAME = re.compile(
-    r"(?<![\w@.$/\\-])(?:(?:[\w.@-]*/+)?([\w.$]++(?:<\w++>)?)\()?([\w@./\\-]++)(?=:\d|\", line |:line |\(\d)"
+    r"(?<![\w@.$/\\-])(?:(?:[\w.@-]*/+)?([\w.$]++(?:<\w++>)?)\()?"
+    r"([\w@./\\-]++)(?=:\d|\", line |:line |\(\d)"
 )
 _THIRD_PARTY = re.compile(r"node_modules/|-packages/|/lib/python\d|/pkg/mod/|/\.cargo/|/gems/")
 _TEST_FILE = re.compile(r"(?:[._-](?:test|spec|cy)|__tests__[/\\].*|Tests?)\.\w{1,6}$")

@@ -28,6 +28,10 @@ def pytest_configure(config: pytest.Config) -> None:
     # Taken out, so that a pytest which a test starts does not speak for this one.
     witness = os.environ.pop(WITNESS, None)
     if witness or config.getoption("flakeband"):
-        from flakeband.sidecar.pytest_session import switch_on
+        # pytest would rewrite the asserts of every module of ours, which takes a second.
+        with pytest.MonkeyPatch.context() as patch:
+            rewriter = config.pluginmanager.rewrite_hook
+            patch.setattr(rewriter, "find_spec", lambda *_: None, raising=False)
+            from flakeband.sidecar.pytest_session import switch_on
 
         switch_on(config, witness)
