@@ -28,7 +28,7 @@ def test_every_view_has_something_in_it(robots):
     listed = {section["key"] for section in robots.get("review")["sections"] if section["total"]}
     assert listed >= {"newly_red", "no_verdict", "unmoved", "unowned"}
     worst = [
-        robots.get("test", id=row["test_id"]) for row in robots.get("tests", limit=12)["items"]
+        robots.get("test", id=row["test_id"]) for row in robots.get("tests", limit=25)["items"]
     ]
     causes = {cause["kind"] for test in worst for cause in test["causes"]}
     assert causes == {"broken", "drift", "environment_bound", "time_sync"}

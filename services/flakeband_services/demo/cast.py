@@ -139,6 +139,22 @@ TROUBLES = [
         sticks=0.1,
     ),
     Trouble(
+        "fleet/test_dispatch.py::test_priority",
+        "AssertionError: order {n} was picked before a more urgent one",
+        ("fleet/queue.py", "next_order"),
+        0.1,
+        (19, 31),
+        sticks=0.15,
+    ),
+    Trouble(
+        "console/test_ui.py::test_shift_report[",
+        "TimeoutError: the PDF renderer took over {n} ms",
+        ("console/reports.py", "render"),
+        0.07,
+        (22, 31),
+        sticks=0.15,
+    ),
+    Trouble(
         "bench/test_sensors.py::test_lidar_sync$",
         "SyncError: lidar and IMU clocks are {n} ms apart",
         ("firmware/ptp.py", "align"),

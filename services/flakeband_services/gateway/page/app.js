@@ -5,6 +5,7 @@ import { drawBar } from "./bar.js";
 import { fill, h } from "./dom.js";
 import { card, empty } from "./parts.js";
 import { benches } from "./views/benches.js";
+import { causes } from "./views/causes.js";
 import { job } from "./views/job.js";
 import { jobs } from "./views/jobs.js";
 import { login } from "./views/login.js";
@@ -16,7 +17,7 @@ import { tests } from "./views/tests.js";
 import { capital, joined } from "./words.js";
 
 const VIEWS = new Map(
-  Object.entries({ overview, tests, test, jobs, job, benches, review, search }),
+  Object.entries({ overview, tests, test, jobs, job, causes, benches, review, search }),
 );
 const LAST_PROJECT = "flakeband.project";
 const main = document.getElementById("view");

@@ -8,6 +8,7 @@ const TABS = {
   overview: "Overview",
   tests: "Tests",
   jobs: "Jobs",
+  causes: "Causes",
   benches: "Benches",
   review: "Review",
 };

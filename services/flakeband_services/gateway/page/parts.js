@@ -44,6 +44,7 @@ export function testName(id, href) {
   const start = cut < 0 ? 0 : cut + 2;
   const parts = [
     start > 0 && h("span.soft", oneLine(id.slice(0, start))),
+    h("wbr"),
     oneLine(id.slice(start)),
   ];
   return h(href ? "a.name" : "span.name", { href }, parts);

@@ -25,6 +25,8 @@ const LABELS = {
 };
 const TESTS_SHOWN = 5;
 
+export const labelPill = (label) => pill(...LABELS[label].slice(0, 2));
+
 export async function job(at) {
   const { parts, causes } = await at.get("job", { id: at.query.id });
   const [first] = parts;
@@ -62,15 +64,15 @@ function cause(at, found, index) {
   const label = ({ label, confidence, evidence, source }) =>
     h(
       "p",
-      pill(...LABELS[label].slice(0, 2)),
-      ` ${capital(oneLine(evidence))} `,
+      labelPill(label),
+      ` ${capital(oneLine(evidence))} · `,
       h(
         "span.soft.small",
         source === "person" ? "set by a person" : `${percent(confidence)} by the ${source}`,
       ),
     );
   const route = ({ to, why }) =>
-    h("p", h("strong", oneLine(to)), h("span.soft", ` ${oneLine(why)}`));
+    h("p", h("strong", oneLine(to)), h("span.soft", ` · ${oneLine(why)}`));
   const text = failureText(found.error_message, found.stack_trace);
   const state = found.blocking
     ? pill("red", `${number(found.blocking)} blocking`)
@@ -99,7 +101,7 @@ function cause(at, found, index) {
       "Goes to": found.routes.length
         ? found.routes.map(route)
         : h("span.soft", "Nobody: name owners in CODEOWNERS or in the policy"),
-      Priority: [`${found.priority} of 100`, h("span.soft", ` ${oneLine(found.priority_why)}`)],
+      Priority: [`${found.priority} of 100`, h("span.soft", ` · ${oneLine(found.priority_why)}`)],
       "First seen": found.first_seen && firstSeen(at, found),
       Boards: joined(...found.boards),
       Tests: tests(at, found),
@@ -112,7 +114,7 @@ const firstSeen = (at, { first_seen: seen, jobs }) => [
   jobLink(at, seen.job_id),
   h(
     "span.soft",
-    ` ${joined(moment(seen.at), seen.branch, commit(seen.commit_sha), `in ${count(jobs, "job")} by then`)}`,
+    ` · ${joined(moment(seen.at), seen.branch, commit(seen.commit_sha), `${count(jobs, "job")} up to this one`)}`,
   ),
 ];
 

@@ -84,6 +84,6 @@ export const testTable = (at, rows, by) =>
         short(test.owner) ?? h("span.soft", "nobody"),
         test.claimed_by && h(".soft.small", short(`claimed by ${test.claimed_by}`)),
       ],
-      "extra",
+      "owner.extra",
     ],
   ]);
