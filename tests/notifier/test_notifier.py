@@ -36,7 +36,7 @@ def move(test="t", to="orange", was="yellow", **changes):
 
 def incident(**changes):
     known = {"finding_id": "i", "project": "shop", "kind": "incident", "job_id": "job-9"}
-    return Finding(at=0, summary="500 tests failed together", **known | changes)
+    return Finding(at=0, **known | {"summary": "500 tests failed together"} | changes)
 
 
 class Office:
@@ -202,6 +202,19 @@ def test_many_projects_at_once_keep_within_the_rate(office, kind):
     office.tell(*(move(project=f"p{n}") for n in range(22)))
     office.wait(90, every=0.25)
     assert (len(chat.messages), chat.refused) == (22, 0)
+
+
+def test_an_outage_that_fails_job_after_job_is_told_once_an_hour(office):
+    chat = office.chat("webhook")
+    for job in range(8):
+        said = f"{500 + job} of 900 tests failed together: OSError: db-{job} gave no answer"
+        office.tell(incident(finding_id=f"job-{job}", summary=said))
+        office.wait(600, every=300)
+    office.tell(incident(summary="40 of 900 tests failed together: OSError: the disk is full"))
+    office.wait(5)
+
+    told = [event["data"]["finding_id"] for m in chat.messages for event in m["events"]]
+    assert told == ["job-0", "job-6", "i"]
 
 
 def test_a_burst_that_never_ends_is_sent_anyway(office):

@@ -4,6 +4,7 @@ from msgspec import Raw, Struct, json
 
 from flakeband.events import BandTransition, Event, Finding
 from flakeband.links import page_link
+from flakeband.scoring.signature import signature
 
 BANDS = ("green", "yellow", "orange", "red")
 FINDINGS = {
@@ -30,6 +31,8 @@ class Notice(Struct, kw_only=True):
     urgency: int
     # A move between green and yellow, which only targets that ask for it hear.
     minor: bool = False
+    # Notices that share this tell of one trouble, job after job.
+    trouble: str | None = None
     event: Raw
 
 
@@ -79,5 +82,11 @@ def _finding(finding: Finding, public_url: str) -> Notice:
         owners=finding.owners,
         link=page_link(public_url, finding.project, view, id=subject),
         urgency=urgency,
+        trouble=_outage(finding) if finding.kind == "incident" else None,
         event=Raw(json.encode(finding)),
     )
+
+
+def _outage(incident: Finding) -> str:
+    """A signature masks the numbers, which differ from one job to the next."""
+    return " ".join([signature(incident.summary, None), *incident.owners])

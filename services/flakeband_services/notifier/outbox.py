@@ -9,21 +9,25 @@ from typing import Any, NamedTuple
 from msgspec import json
 
 from flakeband.errors import FlakebandError
-from flakeband.events.terms import DAY
+from flakeband.events.terms import DAY, HOUR
 from flakeband_services.notifier.notices import Notice
 
 VERSION = 1
 # How long a message waits for its target, and how long a redelivered event is recognised.
 WAITS_DAYS = 7
 REMEMBERED_DAYS = 30
+# How long a target hears no more of a trouble that goes on.
+REMINDER = HOUR
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS letters (
     target TEXT NOT NULL, id TEXT NOT NULL, project TEXT NOT NULL, queued_at INTEGER NOT NULL,
+    trouble TEXT,
     notice BLOB,  -- null once sent
     UNIQUE (target, id)
 );
 CREATE INDEX IF NOT EXISTS unsent ON letters (target, project) WHERE notice IS NOT NULL;
+CREATE INDEX IF NOT EXISTS troubles ON letters (trouble, queued_at) WHERE trouble IS NOT NULL;
 CREATE TABLE IF NOT EXISTS pauses (target TEXT PRIMARY KEY, until INTEGER NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -56,9 +60,14 @@ class Outbox:
 
     def add(self, letters: Iterable[tuple[str, Notice]], now: int) -> None:
         """Queue each notice for its target, unless that target has it or has had it."""
-        rows = [(target, n.id, n.project, now, json.encode(n)) for target, n in letters]
+        rows = [(target, n.id, n.project, now, n.trouble, json.encode(n)) for target, n in letters]
         with self._lock, self._db:
-            self._db.executemany("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?, ?)", rows)
+            self._db.executemany(
+                f"""INSERT OR IGNORE INTO letters SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE NOT EXISTS (
+                    SELECT 1 FROM letters WHERE trouble = ?5 AND queued_at > ?4 - {REMINDER}
+                    AND target = ?1 AND project = ?3)""",
+                rows,
+            )
 
     def bursts(self, target: str) -> list[Burst]:
         """The longest waiting first."""

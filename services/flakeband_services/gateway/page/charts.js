@@ -43,7 +43,9 @@ export function walkable(element, cells, chosen) {
 /** The least even, round number that holds `most`, so that the middle line is whole too. */
 function roundUp(most) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(most, 2) / 2));
-  return [2, 4, 6, 8, 10, 12, 16, 20].map((step) => step * unit).find((top) => top >= most);
+  return [2, 3, 4, 6, 8, 10, 12, 16, 20]
+    .map((step) => step * unit)
+    .find((top) => top >= most && top % 2 === 0);
 }
 
 /** Stacked columns. A series has a name, a tone, and `of`, which gives its value on a day. */
