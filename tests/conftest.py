@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.builders import SHARED
 
+# Tests run side by side, where the threads of numerical libraries only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -56,10 +56,11 @@ _HISTORY: dict[Fact, Labelled] = {
 }
 
 
-def by_rules(failure: Symptom, facts: Collection[Fact]) -> list[Labelled]:
+def by_rules(failure: Symptom, facts: Collection[Fact], explained: float = 0) -> list[Labelled]:
+    """`explained` is how sure someone else already is of what the cause is."""
     found = [*(_HISTORY[fact] for fact in facts if fact in _HISTORY), *_by_text(failure, facts)]
     # Whatever nothing else explains is the product's fault. What is explained still may be.
-    explained = max((each.confidence for each in found), default=0)
+    explained = max([explained, *(each.confidence for each in found)])
     if explained < 0.85:
         found += _defect(facts, 0.4 if explained >= CONFIDENT else 0.8)
     return ranked(found)

@@ -85,6 +85,6 @@ def predicted(
         for label, (chance, why) in chances.items()
         if chance >= WORTH_SHOWING
     ]
-    sure = any(each.confidence >= CONFIDENT for each in own)
-    rules = [each for each in by_rules(failure, facts) if not sure or each.label not in chances]
-    return ranked([*own, *rules])
+    surest = max((each.confidence for each in own), default=0)
+    rules = by_rules(failure, facts, explained=surest)
+    return ranked([*own, *(r for r in rules if surest < CONFIDENT or r.label not in chances)])
