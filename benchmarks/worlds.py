@@ -42,4 +42,6 @@ def _replayed(world: str, seed: int, folder: Path) -> tuple[Path, Path]:
 
 
 def _run(*arguments: str | Path) -> bytes:
-    return subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        [sys.executable, "-B", *arguments], check=True, stdout=subprocess.PIPE
+    ).stdout

@@ -1,12 +1,11 @@
 import gzip
 import json
-import subprocess
-import sys
 from collections import Counter, defaultdict
 
 import pytest
 from click.testing import CliRunner
 
+from benchmarks import worlds
 from flakeband.cli import main
 from tests.builders import FAULT, TEST, quarantined, sound
 
@@ -100,15 +99,8 @@ def test_in_abb_iofrol_most_tests_with_three_flaky_runs_are_quarantined(shared):
 
 
 @pytest.mark.parametrize(("world", "false_red"), [("ci", 5), ("plain", 7), ("tail", 5), ("hil", 5)])
-def test_the_rules_meet_their_bars_on_a_simulated_world(shared, tmp_path, world, false_red):
-    def run(script, *arguments):
-        command = [sys.executable, "-B", shared / "worlds" / script, *arguments]
-        return subprocess.run(command, check=True, capture_output=True).stdout
-
-    run("generate.py", world, "1", tmp_path)
-    (tmp_path / "replay.jsonl").write_text(replay(tmp_path / "history.jsonl", "--json"))
-    (tmp_path / "history.jsonl").unlink()
-    judged = json.loads(run("judge.py", tmp_path / "truth.json", tmp_path / "replay.jsonl"))
+def test_the_rules_meet_their_bars_on_a_simulated_world(shared, world, false_red):
+    judged = worlds.judged(world, [1])
     assert judged["false_red_pct"] <= false_red
     assert judged["masked_pct"] <= 1.5
     assert judged["quarantines_per_held_test"] <= 1.3
