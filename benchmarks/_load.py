@@ -1,45 +1,45 @@
 """Load that costs its sender little, since sender and server share the cores."""
 
 import zlib
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable
 
 import msgspec
 
-from flakeband.events import Batch
 from flakeband.events.terms import HOUR
 from flakeband.sidecar.client import project_path
 from tools import workload
 from tools.servers import Server
 
-REQUEST_ATTEMPTS = 10_000
+TESTS = 1_000
 
 
-def passing_jobs(tests: int) -> Iterator[list[bytes]]:
-    """For each job, the bodies of its requests. Every test passes."""
-    [first] = workload.batches(workload.results(tests, 1, flaky_share=0))
+def passing_jobs() -> Callable[..., bytes]:
+    """Gives the body of a request with the numbered jobs of one shard of 1,000 sound tests."""
+    [first] = workload.batches(workload.results(TESTS, 1, flaky_share=0))
     [job] = first.jobs
     for attempt in first.attempts:
-        attempt.started_at, attempt.attempt_id = job.started_at, "@@@@@@" + attempt.attempt_id[6:]
-    job.job_key = "@@@@@@" + job.job_key[6:]
-    parts = [
-        Batch(attempts=first.attempts[start : start + REQUEST_ATTEMPTS])
-        for start in range(0, tests, REQUEST_ATTEMPTS)
-    ]
-    parts[-1].jobs = [job]
-    templates = list(map(msgspec.json.encode, parts))
-    for number in count():
+        attempt.started_at, attempt.attempt_id = job.started_at, "@" + attempt.attempt_id[12:]
+    job.job_key = "@" + job.job_key[12:]
+
+    def filled(events: bytes, number: int, shard: int) -> bytes:
         changes = {
-            "@@@@@@": f"{number:06x}",
-            job.job_id: f"job-{number}",
+            "@": f"{zlib.crc32(b'%d' % number):08x}{shard:04x}",
+            "tests/": f"shard_{shard}/",
+            job.job_id: f"job-{number}-{shard}",
             job.commit_sha: f"{zlib.crc32(b'%d' % number):08x}" * 5,
-            job.branch and f'"{job.branch}"': '"main"',
             job.started_at: job.started_at + number * HOUR // 6,
         }
-        bodies = templates
         for old, new in changes.items():
-            bodies = [body.replace(str(old).encode(), str(new).encode()) for body in bodies]
-        yield bodies
+            events = events.replace(str(old).encode(), str(new).encode())
+        return events
+
+    templates = [msgspec.json.encode(events)[1:-1] for events in (first.attempts, first.jobs)]
+
+    def body(*numbers: int, shard: int = 0) -> bytes:
+        lists = (b",".join(filled(part, n, shard) for n in numbers) for part in templates)
+        return b'{"attempts":[%b],"jobs":[%b]}' % tuple(lists)
+
+    return body
 
 
 def send(server: Server, body: bytes) -> None:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from benchmarks._load import passing_jobs, send
+from benchmarks._load import TESTS, passing_jobs, send
 from flakeband.events import Batch
 from flakeband.sidecar.client import project_path
 from tests.builders import TEST, Story
@@ -19,7 +19,7 @@ from tools import workload
 from tools.kafka_broker import Broker
 from tools.servers import Server, wait_for
 
-TESTS, FULL_LOAD_JOBS = 1_000, 200
+FULL_LOAD_JOBS = 200
 PROBES, PROBE_PAUSE = 60, 0.17
 
 
@@ -57,7 +57,7 @@ def probe(gateway: Server, projects: list[str]) -> list[float]:
 
 
 @contextmanager
-def steady(gateway: Server, jobs: Iterator[list[bytes]], rate: float) -> Iterator[list[float]]:
+def steady(gateway: Server, jobs: Iterator[bytes], rate: float) -> Iterator[list[float]]:
     """Yields a list that then gets the rate that was really sent."""
     stopping, reached = threading.Event(), []
 
@@ -67,7 +67,7 @@ def steady(gateway: Server, jobs: Iterator[list[bytes]], rate: float) -> Iterato
             if stopping.wait(max(began + sent * TESTS / rate - time.monotonic(), 0)):
                 reached.append(sent * TESTS / (time.monotonic() - began))
                 return
-            send(gateway, *next(jobs))
+            send(gateway, next(jobs))
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
@@ -77,14 +77,14 @@ def steady(gateway: Server, jobs: Iterator[list[bytes]], rate: float) -> Iterato
 
 
 def measure(name: str, gateway: Server) -> None:
-    jobs = passing_jobs(TESTS)
-    send(gateway.ready(), *next(jobs))
+    jobs = map(passing_jobs(), count())
+    send(gateway.ready(), next(jobs))
     gateway.settle(workload.PROJECT)
     idle = probe(gateway, [f"idle-{n}" for n in range(PROBES // 3)])
 
     began = time.monotonic()
     for job in islice(jobs, FULL_LOAD_JOBS):
-        send(gateway, *job)
+        send(gateway, job)
     gateway.settle(workload.PROJECT, 600)
     full = FULL_LOAD_JOBS * TESTS / (time.monotonic() - began)
 

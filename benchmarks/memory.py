@@ -7,11 +7,11 @@ import os
 import sqlite3
 import time
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks._load import TESTS as SHARD_TESTS
 from benchmarks._load import passing_jobs, send
 from flakeband.events import Batch
 from flakeband_services.history.hatch import ask_through_hatch
@@ -58,21 +58,21 @@ def main() -> None:
 
 
 def grow(server: Server, total: int) -> None:
-    empty, jobs, sent = start(server), passing_jobs(TESTS), 0
-    print("    attempts  a second  resident MB (median, most)  state bytes  log MB  history MB")
+    empty, body, sent = start(server), passing_jobs(), 0
+    print("    attempts  CPU seconds  resident MB (median, most)  state bytes  log MB  history MB")
     while sent < total:
-        began, sizes = time.monotonic(), []
-        for bodies in islice(jobs, 10):
-            for body in bodies:
-                send(server, body)
-                sizes.append(server.usage()[1])
-            sent += TESTS
-            wait_for(lambda: server.consumed(consumer="scorer") >= sent - TESTS, 600, 0.3)  # noqa: B023
+        # Ten runs of every test. A request holds all ten of one shard, to save time.
+        numbers, sizes = range(sent // TESTS, sent // TESTS + 10), []
+        for shard in range(TESTS // SHARD_TESTS):
+            send(server, body(*numbers, shard=shard))
+            sizes.append(server.usage()[1])
+            sent += 10 * SHARD_TESTS
+            if not shard % 10:
+                wait_for(lambda: server.consumed(consumer="scorer") > sent - 50_000, 600, 0.5)  # noqa: B023
         assert server.settle(workload.PROJECT, 600)["attempts"] == sent
-        rate = 10 * TESTS / (time.monotonic() - began)
         history = ask_through_hatch(server.data, HISTORY_BYTES, "TSV")
         print(
-            f"{sent:>12,} {rate:>9,.0f} {median(sizes):>14,.0f} {max(sizes):>12,.0f}"
+            f"{sent:>12,} {server.usage()[0]:>12,.0f} {median(sizes):>14,.0f} {max(sizes):>12,.0f}"
             f" {state_bytes(server):>12,} {(server.data / LOG_FILE).stat().st_size / 1e6:>7,.0f}"
             f" {int(history) / 1e6:>11,.0f}",
             flush=True,

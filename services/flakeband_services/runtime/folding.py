@@ -1,7 +1,7 @@
 """Running a processor's steps over stored state, the same way in both runtimes."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,7 +67,7 @@ class Fold:
         self,
         processor: Processor[Any],
         policies: Policies,
-        load: Callable[[str], bytes | None],
+        load: Callable[[list[str]], Mapping[str, bytes]],
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._processor, self._policies, self._load = processor, policies, load
@@ -111,13 +111,21 @@ class Fold:
         return Checkpoint(outputs, states)
 
     def _take(self, key: str) -> _Slot:
-        if slot := self._cache.pop(key, None):
-            self._room += slot.size
-        elif data := self._load(key):
-            envelope = open_envelope(data)
-            refuse_newer(self._processor, envelope.state_version)
-            slot = _Slot(self._decode(envelope.state), envelope.offset)
-        else:
-            slot = _Slot()
-        self._open[key] = slot
-        return slot
+        self.open([key])
+        return self._open[key]
+
+    def open(self, keys: Iterable[str]) -> None:
+        """Load together the states of keys that are about to be stepped."""
+        missing = []
+        for key in keys:
+            if key not in self._open:
+                slot = self._open[key] = self._cache.pop(key, None) or _Slot()
+                self._room += slot.size
+                if not slot.size:
+                    missing.append(key)
+        stored = self._load(missing) if missing else {}
+        for key in missing:
+            if data := stored.get(key):
+                envelope = open_envelope(data)
+                refuse_newer(self._processor, envelope.state_version)
+                self._open[key] = _Slot(self._decode(envelope.state), envelope.offset)

@@ -39,7 +39,7 @@ class Worker:
         self.term, self._processor, self._store = term, processor, store
         self._clients, self._crew, self._clock = clients, crew, clock
         self._policies = PolicyBook()
-        self._fold = Fold(processor, self._policies, store.data.get)
+        self._fold = Fold(processor, self._policies, lambda _keys: store.data)
         self._due: dict[str, int] = {}
         ends = self._persist(lambda: clients.ends([processor.topic]))
         for key, state in store.data.items():

@@ -65,7 +65,7 @@ class ProcessorLoop(Consumer):
         self._next_tick = 0.0
         self._policies_read: int | None = None
         self._policies = PolicyBook()
-        self._fold = Fold(processor, self._policies, partial(store.state, processor.name))
+        self._fold = Fold(processor, self._policies, partial(store.states, processor.name))
 
     def _new_policies(self) -> list[Event]:
         head, read = self._store.head, self._policies_read
@@ -100,11 +100,15 @@ class ProcessorLoop(Consumer):
         step, lacks = self._fold.step, self._policies.lacks
         unsound = {letter.offset for letter in letters}
         offsets = [n for n in range(row.last - row.events + 1, row.last + 1) if n not in unsound]
+        steps = []
         for offset, event in zip(offsets, events, strict=True):
             if lacks(event):
                 letters.append(lacking_policy(event, 0, offset, self._clock()))
             else:
-                step(key_of(event), offset, event)
+                steps.append((key_of(event), offset, event))
+        self._fold.open([key for key, _, _ in steps])
+        for arguments in steps:
+            step(*arguments)
         return [set_aside(letter) for letter in letters]
 
     def _due(self) -> list[str]:

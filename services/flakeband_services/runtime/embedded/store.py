@@ -163,11 +163,10 @@ class Store:
             while page := cursor.fetchmany(2_000):
                 yield [msgspec.msgpack.decode(body, type=KINDS[kind]) for kind, body in page]
 
-    def state(self, consumer: str, key: str) -> bytes | None:
-        query = "SELECT data FROM states WHERE consumer = ? AND key = ?"
+    def states(self, consumer: str, keys: list[str]) -> dict[str, bytes]:
+        query = f"SELECT key, data FROM states WHERE consumer = ? AND {_among(keys, 'key')}"
         with self._reading:
-            found = self._reader.execute(query, (consumer, key)).fetchall()
-        return found[0][0] if found else None
+            return dict(self._reader.execute(query, (consumer, *keys)))
 
     def due(self, consumer: str, now: int, limit: int) -> list[str]:
         query = "SELECT key FROM states WHERE consumer = ? AND due <= ? ORDER BY due LIMIT ?"
@@ -184,5 +183,5 @@ class Store:
             ).rowcount
 
 
-def _among(topics: Sequence[str]) -> str:
-    return f"topic IN ({', '.join('?' * len(topics))})"
+def _among(values: Sequence[str], column: str = "topic") -> str:
+    return f"{column} IN ({', '.join('?' * len(values))})"
