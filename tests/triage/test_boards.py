@@ -1,6 +1,6 @@
 import random
 
-from tests.builders import Story
+from tests.builders import TEST, Story
 
 RIGS = ["rig-1", "rig-2", "rig-3", "rig-4"]
 
@@ -91,3 +91,20 @@ def test_a_seldom_used_board_is_not_blamed_for_faults_that_its_peers_have_forgot
         for rig in RIGS[1:]:
             story.job({}, hardware_id=rig)
     assert not flagged(story.job({story.neighbours[50]: "F"}, hardware_id="rig-1"))
+
+
+def test_earlier_flakes_do_not_make_a_fresh_regression_the_fault_of_the_board_that_met_it():
+    story = healthy_bench().job({"odd": "F"}, hardware_id="rig-1")
+    bench(story, 1, lambda _: [])
+    for _ in range(4):
+        story.job(dict.fromkeys(story.neighbours[:4], "F"), hardware_id="rig-1")
+    assert not flagged(story)
+
+
+def test_a_flake_is_quarantined_on_the_one_good_board_of_two():
+    story, rng = Story(neighbours=100), random.Random(1)
+    for mark in "." * 35 + "f..f..f":
+        story.job(dict.fromkeys(rng.sample(story.neighbours, 4), "F"), hardware_id="rig-1")
+        story.job({TEST: "."}, hardware_id="rig-1").runs(mark, hardware_id="rig-2")
+    assert flagged(story) == ["rig-1"]
+    assert story.card().quarantined

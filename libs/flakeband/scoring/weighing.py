@@ -50,6 +50,9 @@ def weigh(card: Card, policy: Policy) -> None:
 
 def standard_for(card: Card, policy: Policy) -> Standard:
     boards = {place.board for place in card.places} - {None}
+    if len(boards) > 1:  # a flagged board can witness nothing, so it is not waited for
+        latest = {card.places[run.place].board: run.excluded for run in card.runs}
+        boards = {board for board, excluded in latest.items() if board and excluded != "board"}
     thin = card.counted_runs < policy.evidence.thin_runs
     seldom = not thin and card.faults <= SELDOM * len(card.runs)
     return Standard(policy.evidence, thin, len(boards) > 1, seldom)

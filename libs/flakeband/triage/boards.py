@@ -78,7 +78,8 @@ def examine(board: Board, boards: Iterable[Board], at: int, policy: BoardPolicy)
         # A seldom-used board remembers old faults that its busier peers have forgotten sharing.
         since = _remembered_since(peers)
         recent = sum(job.number >= since for job in own)
-        why = _scattered_failures(own[-recent:], sound[-recent:], peers, usual, policy)
+        counted = _without_early_repeats(own, sound, peers)
+        why = _scattered_failures(own[-recent:], counted[-recent:], peers, usual, policy)
         why = why or _dead(own, peers, policy)
     offsets = [job.clock_offset_ms for job in board.jobs if job.clock_offset_ms is not None]
     return BoardHealth(
@@ -100,6 +101,18 @@ def _hashes(names: Iterable[str]) -> list[int]:
 
 def _remembered_since(peers: list[list[BoardJob]]) -> float:
     return median([jobs[0].number if len(jobs) == REMEMBERED_JOBS else 0 for jobs in peers] or [0])
+
+
+def _without_early_repeats(
+    own: list[BoardJob], sound: list[list[int]], peers: list[list[BoardJob]]
+) -> list[list[int]]:
+    """A test that has just broken fails here again and again before any peer has run it."""
+    counted = list(sound)
+    for index in range(len(own) - 1, 0, -1):
+        if _peers_ran_since(peers, own[index - 1].number):
+            break
+        counted[index] = [test for test in sound[index] if test not in sound[index - 1]]
+    return counted
 
 
 def _usual_rate(peers: list[list[BoardJob]], own: list[BoardJob]) -> float:
