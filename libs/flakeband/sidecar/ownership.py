@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -28,6 +29,7 @@ class Ownership:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._owners: dict[str, list[str]] = {}
+        self._folders: dict[str, set[str]] = {}
         self._stacks: dict[str, list[str]] = {}
         self._go_tests: dict[str, dict[str, str]] = {}
 
@@ -74,7 +76,7 @@ class Ownership:
     def _first(self, candidates: Iterator[str], near: Path) -> str | None:
         root = self._checkout.root
         for name in candidates:
-            for folder in (self._checkout.folder, root):
+            for folder in (self._checkout.folder, root) if self._is_near(name) else ():
                 path = Path(os.path.normpath(folder / name))
                 if path.is_relative_to(root) and is_file(path):
                     return path.relative_to(root).as_posix()
@@ -83,6 +85,16 @@ class Ownership:
                 # In a monorepo, the report lies in the package that it is about.
                 return max(fitting, key=lambda f: len(os.path.commonpath([root / f, near])))
         return None
+
+    def _is_near(self, name: str) -> bool:
+        """Most guesses are wrong, and one look at a folder rules out all that lie in it."""
+        parent, slash, base = name.rpartition("/")
+        if parent + slash not in self._folders:
+            names = self._folders[parent + slash] = set()
+            for top in {self._checkout.folder, self._checkout.root}:
+                with suppress(OSError, ValueError):
+                    names.update(path.name for path in (top / (parent + slash)).iterdir())
+        return base in self._folders[parent + slash]
 
     def _in_stack(self, stack: str) -> Iterator[str]:
         for token in dict.fromkeys(_STACK_TOKEN.findall(stack)):
