@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import socket
 import sys
 import time
 from collections.abc import Sequence
@@ -58,7 +59,9 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
     if settings.runs("notifier"):
         cleanup.enter_context(hold(settings.data, "notifier"))
     listener = cleanup.enter_context(web.bind(settings.host, settings.port))
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    # An address that means "everywhere" is no use in a link.
+    host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+    host = f"[{host}]" if ":" in host else host
     url = f"http://{host}:{listener.getsockname()[1]}"
 
     models = settings.models or settings.data / "models"

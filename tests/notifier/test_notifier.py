@@ -146,6 +146,16 @@ def test_mentions_and_markup_stay_text(office, kind):
         assert '"TextBlock"' not in said
 
 
+def test_dingtalk_gets_plain_text_and_nobody_to_mention(office):
+    chat = office.chat("dingtalk")
+    name = '@all **b** [x](y) "q" \\ 支付'
+    office.tell(move(name))
+    office.wait(5)
+    [message] = chat.messages
+    assert (message["msgtype"], message.keys()) == ("text", {"msgtype", "text"})
+    assert name in message["text"]["content"]
+
+
 @every_kind
 def test_a_target_down_for_an_hour_gets_its_messages_after_a_restart_and_once(office, kind):
     chat = office.chat(kind)

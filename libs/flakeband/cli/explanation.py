@@ -36,7 +36,7 @@ def explain(test: TestDetail, link: str) -> None:
         "Orders": _orders(test),
         "Fails as": _signatures(test),
         "Evidence": [line for item in test.evidence for line in _evidence(item)],
-        "Figures": _figures(test),
+        "Figures": [] if test.renamed_to else _figures(test),
         "Where": _pools(test),
         "Formerly": [plain(name) for name in test.former_ids],
     }

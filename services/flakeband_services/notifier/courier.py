@@ -1,6 +1,7 @@
 """Carries one target's messages: waits for a burst to end, sends its digest, records it."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import httpx
 import structlog
@@ -23,6 +24,8 @@ LONGEST_PAUSE_SECONDS = 3600
 LONGEST_BURST = 15
 
 log = structlog.get_logger()
+# Loading the certificates takes longer than sending a message.
+_trust = cache(httpx.create_ssl_context)
 
 
 class Courier:
@@ -92,6 +95,7 @@ class Courier:
                 content=post.body,
                 headers={"Content-Type": "application/json; charset=utf-8", **post.headers},
                 timeout=TIMEOUT_SECONDS,
+                verify=_trust(),
             )
         except httpx.HTTPError as error:
             return Refusal(type(error).__name__)  # its text may hold the URL
