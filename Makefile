@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo test test-kafka test-tools lint format bench chaos kafka schemas
+.PHONY: help install demo test test-kafka test-tools lint format bench chaos kafka dashboards schemas
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z.-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 install: $(INSTALLED) ## Create .venv with the server and skills extras and the developer tools
 
@@ -49,6 +49,13 @@ chaos: install ## Kill and starve running servers under load, and compare them w
 
 kafka: install ## Start a real Kafka broker on loopback (needs Java 17, Maven)
 	$(BIN)/python -m tools.kafka_broker
+
+dashboards: install ## Write Grafana's dashboards from their sources
+	$(BIN)/python -m dashboards
+
+.env: ## Make passwords for docker compose
+	umask 077; for name in CLICKHOUSE_PASSWORD CLICKHOUSE_GRAFANA_PASSWORD GRAFANA_PASSWORD GRAFANA_SECRET_KEY; \
+	do echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(16))')"; done > $@
 
 schemas: install ## Write the Avro schemas and examples from the event types
 	$(BIN)/python -m tools.write_schemas

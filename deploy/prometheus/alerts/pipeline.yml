@@ -1,0 +1,56 @@
+# For whoever runs flakeband.
+# Each alert has a section of its name in docs/runbook.md, and tests in ../tests.
+groups:
+  - name: flakeband-pipeline
+    rules:
+      - alert: FlakebandServiceDown
+        expr: >-
+          absent(flakeband_service_up{service="gateway"})
+          or absent(flakeband_service_up{service="scorer"})
+          or absent(flakeband_service_up{service="quarantine"})
+          or absent(flakeband_service_up{service="triage"})
+          or absent(flakeband_service_up{service="notifier"})
+          or absent(flakeband_service_up{service="history"})
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: No process runs the {{ $labels.service }} service
+          runbook: docs/runbook.md#flakebandservicedown
+
+      - alert: FlakebandStoreAway
+        expr: >-
+          label_replace(min(flakeband_log_up) == 0, "store", "log", "", "")
+          or label_replace(min(flakeband_gateway_history_up) == 0, "store", "history", "", "")
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: The {{ $labels.store }} cannot be reached
+          runbook: docs/runbook.md#flakebandstoreaway
+
+      # An import is far behind for a while too, but is being worked off.
+      - alert: FlakebandConsumerLag
+        expr: >-
+          max by (consumer) (min_over_time(flakeband_consumer_lag[5m]))
+          > 300 * (
+            sum by (consumer) (rate(flakeband_consumed_events_total[5m]))
+            or 0 * max by (consumer) (flakeband_consumer_lag)
+          )
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.consumer }} is over five minutes of work behind"
+          runbook: docs/runbook.md#flakebandconsumerlag
+
+      - alert: FlakebandDeadLetters
+        expr: sum by (topic) (increase(flakeband_dead_letters_total[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Messages of {{ $labels.topic }} were set aside in the last hour
+          runbook: docs/runbook.md#flakebanddeadletters
+
+      - alert: FlakebandNotificationsFailing
+        expr: max by (target) (flakeband_notifier_oldest_unsent_seconds) > 900
+        labels: {severity: ticket}
+        annotations:
+          summary: A message to {{ $labels.target }} has waited over 15 minutes
+          runbook: docs/runbook.md#flakebandnotificationsfailing

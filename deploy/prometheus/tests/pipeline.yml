@@ -1,0 +1,80 @@
+# For `promtool test rules`. Each alert fires for one series or moment, and is quiet for another.
+rule_files: [../alerts/pipeline.yml]
+evaluation_interval: 1m
+
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'flakeband_service_up{service="gateway"}', values: 1x20}
+      - {series: 'flakeband_service_up{service="scorer",instance="a"}', values: 1x4 stale}
+      - {series: 'flakeband_service_up{service="scorer",instance="b"}', values: 1x9 stale}
+      - {series: 'flakeband_service_up{service="quarantine"}', values: 1x20}
+      - {series: 'flakeband_service_up{service="triage"}', values: 1x20}
+      - {series: 'flakeband_service_up{service="notifier"}', values: 1x20}
+      - {series: 'flakeband_service_up{service="history"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: FlakebandServiceDown, eval_time: 12m, exp_alerts: []}
+      - alertname: FlakebandServiceDown
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: page, service: scorer}
+            exp_annotations:
+              summary: No process runs the scorer service
+              runbook: docs/runbook.md#flakebandservicedown
+
+  - interval: 1m
+    input_series:
+      - {series: flakeband_log_up, values: 1 0 0 1x10}
+      - {series: flakeband_gateway_history_up, values: 1x4 0x8}
+    alert_rule_test:
+      - {alertname: FlakebandStoreAway, eval_time: 4m, exp_alerts: []}
+      - alertname: FlakebandStoreAway
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: page, store: history}
+            exp_annotations:
+              summary: The history cannot be reached
+              runbook: docs/runbook.md#flakebandstoreaway
+
+  # The scorer is busy and keeps up. Triage has three events, and no worker reports on them.
+  - interval: 1m
+    input_series:
+      - {series: 'flakeband_consumer_lag{consumer="scorer"}', values: 50000x30}
+      - {series: 'flakeband_consumed_events_total{consumer="scorer"}', values: 0+600000x30}
+      - {series: 'flakeband_consumer_lag{consumer="history"}', values: 0x30}
+      - {series: 'flakeband_consumer_lag{consumer="triage"}', values: 0x4 3x25}
+    alert_rule_test:
+      - {alertname: FlakebandConsumerLag, eval_time: 15m, exp_alerts: []}
+      - alertname: FlakebandConsumerLag
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: page, consumer: triage}
+            exp_annotations:
+              summary: triage is over five minutes of work behind
+              runbook: docs/runbook.md#flakebandconsumerlag
+
+  - interval: 1m
+    input_series:
+      - {series: 'flakeband_dead_letters_total{topic="attempts"}', values: 0x4 1x80}
+    alert_rule_test:
+      - {alertname: FlakebandDeadLetters, eval_time: 70m, exp_alerts: []}
+      - alertname: FlakebandDeadLetters
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, topic: attempts}
+            exp_annotations:
+              summary: Messages of attempts were set aside in the last hour
+              runbook: docs/runbook.md#flakebanddeadletters
+
+  - interval: 1m
+    input_series:
+      - {series: 'flakeband_notifier_oldest_unsent_seconds{target="lab"}', values: 0+60x20}
+    alert_rule_test:
+      - {alertname: FlakebandNotificationsFailing, eval_time: 14m, exp_alerts: []}
+      - alertname: FlakebandNotificationsFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: ticket, target: lab}
+            exp_annotations:
+              summary: A message to lab has waited over 15 minutes
+              runbook: docs/runbook.md#flakebandnotificationsfailing
