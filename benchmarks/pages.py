@@ -7,13 +7,14 @@ under other names, since scoring ten million attempts would take the benchmark's
 import shutil
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from flakeband.sidecar.client import project_path
 from flakeband_services.runtime.clickhouse import Warehouse
-from tools.servers import Server
+from tools.servers import Server, wait_for
 from tools.workload import PROJECT, batches, results
 
 TESTS, RUNS, ROUNDS, BAR = 1_000, 100, 31, 3
@@ -59,9 +60,17 @@ def _multiply(data: Path, mark: str) -> None:
             )
 
 
+def _is_idle(server: Server) -> bool:
+    """ClickHouse merges the copied rows in the background, which is no part of a request."""
+    before = server.usage()[0]
+    time.sleep(2)
+    return server.usage()[0] - before < 0.15
+
+
 def _compare(servers: list[Server]) -> None:
     for server in servers:
         found = server.settle(PROJECT)
+        wait_for(partial(_is_idle, server))
         print(
             f"{found['attempts']:>10,} attempts, {found['tests']:,} tests, {found['jobs']:,} jobs"
         )

@@ -19,10 +19,8 @@ def test_the_demo_excuses_the_flake_blocks_both_faults_and_leaves_nothing(tmp_pa
 
     said = done.stdout.decode()
     assert done.returncode == 0, done.stderr.decode()
-    rulings = [
-        line.split() for line in said.splitlines() if line.endswith(("discount", "checkout"))
-    ]
-    assert [words for words in rulings if len(words) == 2] == [
+    lines = map(str.split, said.splitlines())
+    assert [words for words in lines if words[:1] in (["excused"], ["BLOCKS"])] == [
         ["excused", "test_shop::test_checkout"],
         ["BLOCKS", "test_shop::test_discount"],
         ["BLOCKS", "test_shop::test_checkout"],

@@ -93,7 +93,7 @@ class _Month:
     ) -> Iterator[Event]:
         job_id = f"{shared['run_id']}-{env.partition('-')[0]}"
         # `.example` is reserved, and never resolves.
-        known = shared | {
+        known: dict[str, Any] = shared | {
             "job_id": job_id,
             "env_id": env,
             "job_url": f"https://ci.example/{job_id}",
