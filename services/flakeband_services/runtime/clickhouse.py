@@ -120,12 +120,11 @@ class Warehouse:
     @contextmanager
     def stream(self, sql: str, /, **parameters: Any) -> Iterator[Iterator[bytes]]:
         """JSON lines, for a result too large to hold."""
-        with (
-            self._client() as client,
-            client.raw_stream(sql, parameters=parameters, fmt="JSONEachRow") as stream,
-        ):
-            stream.auto_close = False  # urllib3's, or it closes under the buffer
-            yield BufferedReader(stream, 2**20)
+        with self._client() as client:
+            stream: Any = client.raw_stream(sql, parameters=parameters, fmt="JSONEachRow")
+            with stream:
+                stream.auto_close = False  # urllib3's, or it closes under the buffer
+                yield BufferedReader(stream, 2**20)
 
     def back_up(self, name: str) -> None:
         self._copy("BACKUP DATABASE {} TO File({})", name)
