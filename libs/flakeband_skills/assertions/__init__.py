@@ -1,0 +1,1 @@
+"""Pure checks of what a model said and did."""

@@ -1,0 +1,1 @@
+"""What users write: skills and their cases."""

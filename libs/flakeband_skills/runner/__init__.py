@@ -1,0 +1,1 @@
+"""Runs cases against a source of replies."""
