@@ -90,7 +90,7 @@ def _grounds(card: Card, weighing: Weighing, policy: Policy) -> str:
     if measured.low <= allowed:
         return ""
     return (
-        f"{weighing.enough}; noise in {measured.hits} of {measured.runs} runs, so at least "
+        f"{weighing.enough}, when its noise was {measured.hits} of {measured.runs} runs: at least "
         f"{measured.low:.1%}, against a budget of {allowed:.3%}"
     )
 

@@ -43,9 +43,9 @@ def _why_quarantined(card: Card, policy: Policy) -> str:
     else:
         text = f"quarantined by {card.manual.actor}: {card.manual.reason}"
     if card.rule == "high_score":
-        return f"{text}; red for its score of {card.score:g}"
+        return f"{text}; now red for its score of {card.score:g}"
     if card.rule == "high_noise":
-        return f"{text}; red, since its noise surely reached {policy.score.red_noise:.0%}"
+        return f"{text}; now red, since its noise has surely reached {policy.score.red_noise:.0%}"
     return text
 
 

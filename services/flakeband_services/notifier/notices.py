@@ -60,7 +60,8 @@ def _transition(move: BandTransition, public_url: str) -> Notice:
         owners=[move.owner] if move.owner else [],
         link=page_link(public_url, move.project, "test", id=move.test_id),
         urgency=BANDS.index(move.to_band) if worse else 0,
-        minor=not (was_held or move.quarantined),
+        # A renamed test's quarantine is told of once, under its new name.
+        minor=not (was_held or move.quarantined) or move.rule == "renamed",
         event=Raw(json.encode(move)),
     )
 
