@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml
 	@touch $@
 
 .venv/.ml: $(INSTALLED)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev,ml]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev,ml,embeddings]'
 	@touch $@
 
 demo: install ## Run a real suite against the embedded server; DEMO_ARGS=--exit stops afterwards

@@ -8,6 +8,7 @@ from msgspec import Struct
 from flakeband.events.terms import Reason
 
 Status = Literal["pass", "weak_pass", "fail"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "weak_pass", "pass")
 SourceName = Literal["mock", "real", "recorded"]
 
 # Any other kind of failure is an assertion.
@@ -135,4 +136,6 @@ class Run(Struct, kw_only=True):
 
 def majority(samples: list[Sample]) -> Status:
     passes = sum(not sample.failures for sample in samples)
-    return "pass" if passes == len(samples) else "weak_pass" if 2 * passes > len(samples) else "fail"
+    return (
+        "pass" if passes == len(samples) else "weak_pass" if 2 * passes > len(samples) else "fail"
+    )

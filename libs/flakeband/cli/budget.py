@@ -1,5 +1,7 @@
 """`flakeband budget`: how flaky each test may be."""
 
+from math import log, log1p
+
 import click
 import msgspec
 
@@ -13,6 +15,12 @@ class _Suite(msgspec.Struct):
     suite_size: int
     green: float
     expected_green: float | None = None
+
+
+class _LiveCases(msgspec.Struct):
+    one_sample: int
+    two_of_three: int
+    derivation: str
 
 
 def _share(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -34,15 +42,30 @@ def _share(_context: click.Context, _option: click.Parameter, text: str | None) 
     type=click.IntRange(1, 10**9),
     help="The suite's size. Without it, the server is asked for the project's.",
 )
+@click.option(
+    "--sample-failure",
+    callback=_share,
+    metavar="SHARE",
+    help="How often a live sample of a sound skill case fails: says how many such cases fit.",
+)
 @url_option
 @project_option
 @json_option
 def budget(
-    green: float | None, tests: int | None, url: str, project: str | None, as_json: bool
+    green: float | None,
+    tests: int | None,
+    sample_failure: float | None,
+    url: str,
+    project: str | None,
+    as_json: bool,
 ) -> None:
     """The flake rate that each test may have if the suite is to stay green."""
-    suite = _Suite(tests, BudgetPolicy().green) if tests else _ask_server(url, project)
+    alone = tests or (sample_failure and not project)
+    suite = _Suite(tests or 0, BudgetPolicy().green) if alone else _ask_server(url, project)
     green = green or suite.green
+    live = _live_cases(green, suite, sample_failure) if sample_failure else None
+    if live and not suite.suite_size:
+        suite.suite_size = max(live.two_of_three, 1)
     derivation = budgets.derivation(green, suite.suite_size)
     if as_json:
         echo_json(
@@ -53,11 +76,29 @@ def budget(
                 "derivation": derivation,
                 "expected_green": suite.expected_green,
             }
+            | ({"live_cases": live} if live else {})
         )
         return
     click.echo(f"Budget: {derivation}.")
     if suite.expected_green is not None:
         click.echo(f"At today's flake rates, {suite.expected_green:.1%} of builds have no flake.")
+    if live:
+        click.echo(f"Live cases: {live.derivation}.")
+
+
+def _live_cases(green: float, suite: _Suite, p: float) -> _LiveCases:
+    """A case blocks if its first sample fails, and then either of two more."""
+    today = 1 if suite.expected_green is None else suite.expected_green
+    room = green / max(today, green)
+    voted = p * p * (2 - p)
+    once, thrice = (int(log(room) / log1p(-max(rate, 1e-300))) for rate in (p, voted))
+    more = "" if today == 1 else " more"
+    return _LiveCases(
+        once,
+        thrice,
+        f"ln {room:.3g} / ln(1 − {p:g}) affords {once:,}{more} with one sample each; two of three "
+        f"fails {p:g}² × (2 − {p:g}) = {voted:.3g} of the time, which affords {thrice:,}{more}",
+    )
 
 
 def _ask_server(url: str, project: str | None) -> _Suite:

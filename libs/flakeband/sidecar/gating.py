@@ -1,6 +1,6 @@
 """Decide whether a job may merge: the rules judge its failures, and this judges the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -40,8 +40,9 @@ def judge(
     link: Link,
     *,
     salt: str | None = None,
+    outvoted: Container[str] = (),
 ) -> Outcome:
-    """All the reports are judged as one job."""
+    """All the reports are judged as one job. An `outvoted` test fails in spite of a pass."""
     errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
     for path in inputs.histories:
         try:
@@ -56,7 +57,7 @@ def judge(
         project = outcome.project = project_name(results[0].project or outcome.project)
         if project not in listings:
             listings[project] = link.listing(project)
-        _judge_job(results, listings[project], intake, outcome)
+        _judge_job(results, listings[project], intake, outcome, outvoted)
 
     outcome.groups.sort(key=lambda group: not group.blocks)
     faults = [fault for report in inputs.reports for fault in report.faults]
@@ -75,12 +76,17 @@ def judge(
 
 
 def _judge_job(
-    results: Sequence[Result], listing: Listing, intake: Intake, outcome: Outcome
+    results: Sequence[Result],
+    listing: Listing,
+    intake: Intake,
+    outcome: Outcome,
+    outvoted: Container[str],
 ) -> None:
     attempts, job = stamp_job(results, listing.content)
     changed = intake.context.changed_files(listing.content.policy.default_branch)
     owners = {owner for file in changed or () for owner in intake.ownership.owners(file)}
-    ruling = decide(attempts, listing.content, Change(frozenset(changed or ()), frozenset(owners)))
+    judged = [a for a in attempts if a.status == "fail" or a.test_id not in outvoted]
+    ruling = decide(judged, listing.content, Change(frozenset(changed or ()), frozenset(owners)))
 
     excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
     excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}

@@ -1,5 +1,6 @@
 """Find and read the skills of a folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def skill_files(folder: Path) -> list[Path]:
     raise FlakebandError(f"{folder}: holds no NAME/skill.yaml; `flakeband skills init` writes one")
 
 
-def read_skill(path: Path) -> Skill:
+def read_skill(path: Path, fetch: Callable[[Path], None] | None = None) -> Skill:
+    """`fetch` puts the prompt's file in place, for a skill that is taken from git."""
     document = Document(path)
     file = document.read(document.roots[0], SkillFile)
     if document.roots[1:]:
@@ -64,6 +66,8 @@ def read_skill(path: Path) -> Skill:
     skill = Skill(file=file, folder=path.parent, tools=[])
     if file.system_prompt_file:
         prompt = path.parent / file.system_prompt_file.replace("\\", "/")
+        if fetch:
+            fetch(prompt)
         if file.system_prompt or not prompt.is_file():
             problem = "give it or `system_prompt`" if file.system_prompt else f"no file {prompt}"
             raise document.fault(file, "system_prompt_file", f"`system_prompt_file`: {problem}")

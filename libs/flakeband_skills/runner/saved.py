@@ -68,7 +68,9 @@ class Recorder:
             if all(sample.reason not in ("ENV_ERR", "TIMEOUT") for sample in result.samples)
         }
         for skill, recording in self._recordings:
-            fresh = {c: r for (s, c), r in self._heard.items() if s == skill.name and (s, c) in whole}
+            fresh = {
+                c: r for (s, c), r in self._heard.items() if s == skill.name and (s, c) in whole
+            }
             if fresh:
                 recording.cases |= fresh
                 text = msgspec.json.format(msgspec.json.encode(recording, order="sorted"), indent=1)

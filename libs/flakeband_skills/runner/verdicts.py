@@ -7,10 +7,9 @@ import msgspec
 
 from flakeband.events.terms import Reason
 from flakeband_skills.declarations.plans import Plan, Skill
-from flakeband_skills.results import CaseResult, Sample, Snapshot, SourceName, Status, majority
+from flakeband_skills.results import WORST_FIRST, CaseResult, Sample, Snapshot, SourceName, majority
 from flakeband_skills.runner.secrets import without_key
 
-_WORST_FIRST: tuple[Status, ...] = ("fail", "weak_pass", "pass")
 _MOCK = "mock: this proves the wiring only, and says nothing of the model"
 
 
@@ -25,7 +24,7 @@ def result_of(
         warnings.append("this case expects nothing, so any whole reply passes")
     result = CaseResult(
         id=plan.case.id,
-        status=min(statuses, key=_WORST_FIRST.index),
+        status=min(statuses, key=WORST_FIRST.index),
         skill=skill.name,
         source=source,
         fail_reason=min(reasons, key=lambda reason: reason == "ENV_ERR", default=None),

@@ -1,0 +1,20 @@
+"""A run as one page, with no script and nothing to fetch."""
+
+import json
+from functools import partial
+
+from jinja2 import Environment, PackageLoader
+
+from flakeband_skills.reports.terminal import headline
+from flakeband_skills.results import WORST_FIRST, Run
+
+
+def as_page(run: Run) -> str:
+    templates = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
+    templates.filters["json"] = partial(json.dumps, ensure_ascii=False)
+    return templates.get_template("page.html").render(
+        run=run,
+        headline=headline(run),
+        cases=sorted(run.cases, key=lambda case: WORST_FIRST.index(case.status)),
+        snapshots={case.skill: case.snapshot for case in run.cases},
+    )
