@@ -1,12 +1,12 @@
 """Stamp a history job by job, as a sidecar would have with the list of each moment."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from flakeband.events import Attempt, Job, QuarantineList, Result
+from flakeband.events import Attempt, Event, Job, QuarantineList, Result
 from flakeband.scoring.stamping import stamp_job
 from flakeband.triage import project as projects
 
@@ -19,11 +19,13 @@ class Stamper:
         self._known = listing
         self._backfill = backfill
         self._project: projects.Project | None = None
+        # What the last job showed of the project: incidents, boards, and the suite's size.
+        self.findings: Sequence[Event] = ()
 
     def stamp(self, results: list[Result]) -> tuple[list[Attempt], Job]:
         listing = self._listing
         attempts, job = stamp_job(results, listing, backfill=self._backfill)
-        self._project, _ = projects.step(self._project, job, lambda *_: listing.policy)
+        self._project, self.findings = projects.step(self._project, job, lambda *_: listing.policy)
         suite = self._project.suite
         listing.suite_size = max(suite.size, self._known.suite_size)
         # The list tells of today. Once the history itself can judge a board, it does.

@@ -39,9 +39,10 @@ class _Trial:
         if project not in self._stampers:
             listing = QuarantineList(project=project, policy=self.backtest.policy)
             self._stampers[project] = Stamper(listing)
-        attempts, job = self._stampers[project].stamp(results)
+        stamper = self._stampers[project]
+        attempts, job = stamper.stamp(results)
         ruling = self.backtest.gate(attempts)
-        outputs = self.backtest.learn(attempts, job)
+        outputs = [*self.backtest.learn(attempts), *stamper.findings]
         self.jobs += 1
         if self._accounted:
             self.accountant.note(attempts, job, ruling, outputs)

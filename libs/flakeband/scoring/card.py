@@ -125,6 +125,8 @@ class Weighing(Struct, array_like=True):
     last_noise_at: int | None = None
     # Commits on which a pass would be proof.
     unproven_commits: list[int] = []
+    # The card's, at the time.
+    sequence: int = 0
 
 
 class Card(Struct, array_like=True):

@@ -37,11 +37,15 @@ CLOCK_SLACK = HOUR
 _AT = attrgetter("at")
 
 
+# Shared, so that a card finds its own by identity.
+_place = lru_cache(maxsize=1024)(Place)
+
+
 @lru_cache(maxsize=1024)
 def _identify(
     job: str, digest: str | None, commit: str | None, branch: str | None, *where: object
 ) -> tuple[bytes, int, int, Place]:
-    place = Place(*where)  # type: ignore[arg-type]
+    place = _place(*where)
     key = blake2b(f"{job}\0{place.env}\0{digest}".encode(), digest_size=KEY_BYTES).digest()
     commit_hash = crc32((commit or f"\0{job}").encode())
     return key, commit_hash, 0 if branch is None else branch_hash(branch), place
@@ -61,7 +65,7 @@ def take(card: Card, a: Attempt, kept_days: int) -> Run | None:
     runs, at = card.runs, a.started_at
     if a.received_at is not None and at > a.received_at + CLOCK_SLACK:
         at = a.received_at
-    known = runs[card.keys.index(key) // KEY_BYTES] if key in card.keys else None
+    known = None if (found := card.keys.find(key)) < 0 else runs[found // KEY_BYTES]
     if known:
         if a.attempt <= known.last_attempt and a.run_attempts <= known.attempts:
             return None

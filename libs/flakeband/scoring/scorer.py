@@ -85,12 +85,19 @@ def _learn(card: Card, run: Run, attempt: Attempt, new_policy: bool, policy: Pol
         changed |= run.excluded == "board" and memory.discount_board(card, attempt.hardware_id)
         if not changed:
             return
-    if changed or not card.sequence % WEIGH_RUNS or _may_settle_a_failure(card, run, policy):
+    if changed or _may_have_aged(card) or _may_settle_a_failure(card, run, policy):
         _weigh(card, policy)
     elif card.weighing and card.weighing.noise_hits:
         card.weighing.noise_runs += 1
     if changed or card.score:
         _rescore(card, run.at, policy)
+
+
+def _may_have_aged(card: Card) -> bool:
+    weighing = card.weighing
+    if weighing is None or card.sequence - weighing.sequence < WEIGH_RUNS:
+        return False
+    return bool(weighing.evidence or weighing.excuses or not card.faults)
 
 
 def _may_settle_a_failure(card: Card, run: Run, policy: Policy) -> bool:

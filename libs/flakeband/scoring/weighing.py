@@ -37,6 +37,7 @@ def weigh(card: Card, policy: Policy) -> None:
     if policy.quarantine_on != "evidence":
         excuses = _with_every_default_failure(card, excuses, faulty)
     card.weighing = weighing = Weighing(evidence, excuses[-MAX_EXCUSES:], causes=found)
+    weighing.sequence = card.sequence
     weighing.enough = witnesses.quarantines(evidence, standard)
     weighing.unproven_commits = [r.commit for r in faulty if r.fault and r.fault.kind != "proof"]
     failing_now = {id(run) for streak in streaks.values() for run in streak}
