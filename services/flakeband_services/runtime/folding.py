@@ -119,7 +119,7 @@ class Fold:
         missing = []
         for key in keys:
             if key not in self._open:
-                slot = self._open[key] = self._cache.pop(key, None) or _Slot()
+                slot = self._open[key] = self._cache.pop(key) if key in self._cache else _Slot()
                 self._room += slot.size
                 if not slot.size:
                     missing.append(key)
