@@ -21,5 +21,8 @@ def rerun(flipped: list[CaseResult], folder: Path, concurrency: int) -> dict[str
                 raise FlakebandError(f"{skill.folder}: its prompt or tools are not the candidate's")
             skill.file.model, skill.file.temperature = ran.model, ran.temperature
             skills.append(replace(skill, plans=[p for p in skill.plans if p.case.id in own]))
-    results = Runner(Real(), "real", concurrency, samples=3).run(skills)
+    runner = Runner(Real(), "real", concurrency, samples=3)
+    results = runner.run(skills)
+    if runner.stopped_by:
+        raise SystemExit(128 + runner.stopped_by)
     return {case.name: case for case in results if case.fail_reason != "ENV_ERR"}

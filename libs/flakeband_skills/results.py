@@ -21,6 +21,7 @@ REASONS: dict[str, Reason] = {
     "not_recorded": "ENV_ERR",
     "timeout": "TIMEOUT",
     "hook_error": "CRASH",
+    "crash": "CRASH",
     "malformed_arguments": "DATA_ERROR",
     "empty_reply": "DATA_ERROR",
     "cut_off": "DATA_ERROR",

@@ -38,8 +38,11 @@ def changed(skills: list[Skill], settings: Settings) -> list[Skill] | None:
     trunk = context.ci.trunk or next(known, "main")
     base = settings.base or context.ci.base or trunk
     files = context.changed_files(trunk)
-    if files is None or checkout.changed_since([f"origin/{base}", base]) is None:
+    # On the default branch, `files` are those of the last commit, which may not be all that is new.
+    unmerged = checkout.changed_since([f"origin/{base}", base])
+    if files is None or unmerged is None:
         return None
+    files += unmerged
     files += (checkout.git("ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")
     paths = [checkout.root / file for file in files if file and "__pycache__" not in file]
     return [skill for skill in skills if _touched(skill, paths)]

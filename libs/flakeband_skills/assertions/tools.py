@@ -1,6 +1,7 @@
 """Which tools were called, and with what."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -115,7 +116,7 @@ def _fits_keys(given: Any, wanted: dict[str, Any]) -> bool:
 
 def _equal(given: Any, wanted: Any) -> bool:
     if isinstance(given, int | float) and isinstance(wanted, str):
-        wanted = wanted.rstrip("0").rstrip(".") if "." in wanted else wanted
+        wanted = float(wanted) if re.fullmatch(r"-?\d+\.\d+", wanted) else wanted
     if given == wanted and isinstance(given, bool) == isinstance(wanted, bool):
         return True
     return "".join(normal(str(given)).split()) == "".join(normal(str(wanted)).split())

@@ -9,17 +9,25 @@ _UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Latin, Greek and Cyrillic, in which a fact must begin a word.
 _LETTER = "[a-z\u00df-\u024f\u0370-\u052f]"
 _PLAIN = str.maketrans("‘’“”‐–−", "''\"\"---", "*`\u200b")
+_SPELLINGS = [
+    (re.compile(r"\bcan(?:'t|not)\b"), "can not"),
+    (re.compile(r"\bwon't\b"), "will not"),
+    (re.compile(r"n't\b"), " not"),
+    (re.compile(r"(?<=\d),(?=\d{3}\b)"), ""),
+]
+# As in "it has not, as of today, shipped".
+_ASIDE = re.compile(r"\b((?:has|have|had|is|was|are|were|did|will) not), [^,.;]{1,30},")
 _CLAUSE_END = re.compile(
     r"[;:!?。、\n—()]|[,.](?!\d)| - |\b(?:but|and|so|because|however|although|though|since)\b"
     r"|但|不过|而且|而是|所以|因为"
 )
 _NOT_A_DENIAL = re.compile(
-    r"\b(?:not (?:only|just)|no (?:problem|worries|doubt|later than)|(?:don't|do not|not to) worry"
+    r"\b(?:not (?:only|just)|no (?:problem|worries|doubt|later than)|(?:do not|not to) worry"
     r"|or not)\b|不仅|不但|不久|不错|不好意思|不客气|[不无][用必需]?担心|没有?问题|没错|未来|无论|无线"
 )
 _NEGATOR = (
-    r"(?:\b(?:not|no|never|cannot|neither|nor|none|nothing|unable to|yet to|failed to|nicht"
-    r"|keine?[nmr]?|pas|jamais|nunca|não|не|нет)\b|n't\b|[不没沒未无無]|并非)"
+    r"(?:\b(?:not|no|never|neither|nor|none|nothing|unable to|yet to|failed to|nicht"
+    r"|keine?[nmr]?|pas|jamais|nunca|não|не|нет)\b|[不没沒未无無]|并非)"
 )
 _NEGATION = re.compile(rf"{_NEGATOR}|\bwithout\b")
 # A negator reaches over three words, or four characters where there are no spaces.
@@ -33,8 +41,10 @@ _DENIED_AFTER = re.compile(r"\"?[:?] ?(?:no|false|否)(?:$|[.,;!。\n}])|し?(?:
 
 
 def normal(text: str) -> str:
-    """Without differences of case, width, spacing, quotes and Markdown emphasis."""
+    """Without differences of case, width, spacing, quotes, Markdown emphasis and contraction."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
+    for spelling, plain in _SPELLINGS:
+        text = spelling.sub(plain, text)
     text = re.sub(r"[^\S\n]+", " ", text).strip()
     return re.sub(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])", "", text)
 
@@ -64,18 +74,19 @@ def _places(text: str, part: str) -> Iterator[re.Match[str]]:
         return iter(())
     pattern = r"[\s_-]+".join(map(re.escape, words))
     if part[0].isdigit():
-        pattern = rf"(?<!\d)(?<!\d[.,]){pattern}"
+        pattern = rf"(?<!\d)(?<!\d[.,])(?<!^-)(?<!\s-){pattern}"
     elif re.match(_LETTER, part):
         pattern = f"(?<!{_LETTER}){pattern}"
     if part[-1].isdigit():
-        pattern += r"(?!\d|\.\d*[1-9]|,\d{3}\b)"
+        pattern += r"(?!\d|\.\d*[1-9])"
     elif re.fullmatch(f"{_LETTER}{{1,3}}", words[-1]):
         pattern += f"(?=s?(?!{_LETTER}))"
     return re.finditer(pattern, text)
 
 
 def _denied(text: str, place: re.Match[str]) -> bool:
-    before = _CLAUSE_END.split(text[max(0, place.start() - 200) : place.start()])[-1]
+    before = _ASIDE.sub(r"\1", text[max(0, place.start() - 200) : place.start()])
+    before = _CLAUSE_END.split(before)[-1]
     before = _NOT_A_DENIAL.sub(",", before).rpartition(",")[2]
     if _DOUBT.search(before) or _DENIED_AFTER.match(text, place.end()):
         return True

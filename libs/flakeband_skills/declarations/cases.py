@@ -1,5 +1,6 @@
 """Read a case file, and check it against its skill."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,11 @@ from yaml import MappingNode, Node, SequenceNode
 
 from flakeband_skills.declarations.hooks import find_hook
 from flakeband_skills.declarations.plans import Hook, Plan, Skill, Step
-from flakeband_skills.declarations.reading import Document, suggestion
+from flakeband_skills.declarations.reading import Document, misplaced, suggestion
 from flakeband_skills.declarations.shapes import Canned, Case, Expected, Turn
+
+# With these, a schema may have parameters that are not among its own `properties`.
+_OPEN = {"anyOf", "oneOf", "allOf", "$ref", "patternProperties"}
 
 
 def read_cases(path: Path, skill: Skill) -> None:
@@ -85,20 +89,42 @@ def _check(expected: Expected, skill: Skill, document: Document) -> None:
             raise document.fault(expected, key, _no_tool(name, skill))
     if expected.wants_call and not skill.tools:
         raise document.fault(expected, "should_call_tool", "the skill declares no tools")
+    _check_params(expected.required_params, expected.tools, skill, document)
+    for params in (expected.forbidden_params, expected.no_invented_params):
+        _check_params([] if isinstance(params, bool) else params, [], skill, document)
+    if expected.should_call_tool is False and (expected.required_params or expected.tool_name):
+        problem = "`should_call_tool` is false, yet the case names a tool or its parameters"
+        raise document.fault(expected, "should_call_tool", problem)
     for fact in expected.required_facts + expected.forbidden_facts:
         if not all(text.strip() for text in fact.any_of):
             raise document.fault(fact, "", "a fact cannot be empty")
 
 
+def _check_params(names: Iterable[str], tools: list[str], skill: Skill, document: Document) -> None:
+    """A misspelt or wrongly indented name would forbid nothing, or require what no call has."""
+    schemas = [skill.parameters[tool] for tool in tools or skill.parameters]
+    if any(schema.get("additionalProperties") or _OPEN & schema.keys() for schema in schemas):
+        return
+    known = [name for schema in schemas for name in schema["properties"]]
+    for name in names:
+        if name not in known:
+            advice = misplaced(name) or suggestion(name, known)
+            whose = " or ".join(tools) or "any tool"
+            raise document.fault(names, name, f"`{name}` is not a parameter of {whose}; {advice}")
+
+
 def _canned(case: Case, skill: Skill, document: Document) -> list[Canned]:
     canned = []
     for key in ("tool_errors", "tool_results"):
-        given = getattr(case, key)
+        entries = given = getattr(case, key)
         if isinstance(given, dict):
-            given = [_entry(tool, value, key == "tool_errors") for tool, value in given.items()]
-        if odd := [entry.tool for entry in given if entry.tool not in skill.parameters]:
-            raise document.fault(case, key, _no_tool(odd[0], skill))
-        canned += given
+            entries = [_entry(tool, value, key == "tool_errors") for tool, value in given.items()]
+        for entry in entries:
+            if entry.tool not in skill.parameters:
+                place = (given, entry.tool) if isinstance(given, dict) else (entry, "tool")
+                raise document.fault(*place, _no_tool(entry.tool, skill))
+            _check_params(entry.when, [entry.tool], skill, document)
+        canned += entries
     for turn in case.conversation:
         if turn.role == "tool":
             tool = turn.name or (next(iter(skill.parameters)) if len(skill.tools) == 1 else "")
@@ -127,4 +153,6 @@ def _hook(case: Case, key: str, skill: Skill, document: Document) -> Hook | None
 
 
 def _no_tool(name: str, skill: Skill) -> str:
-    return f"the skill has no tool `{name}`; {suggestion(name, skill.parameters)}"
+    return (
+        f"the skill has no tool `{name}`; {misplaced(name) or suggestion(name, skill.parameters)}"
+    )

@@ -1,5 +1,6 @@
 """Find the function that a case names as its hook."""
 
+import ast
 import inspect
 import sys
 from functools import cache
@@ -31,7 +32,33 @@ def find_hook(name: str, folders: list[Path]) -> tuple[Hook, list[Path]]:
     if not callable(hook := getattr(module, function, None)):
         raise LookupError(f"{place} has no function `{function}`")
     used = [module, *map(inspect.getmodule, list(vars(module).values()))]
-    return hook, [Path(path) for one in used if (path := getattr(one, "__file__", None))]
+    files = [Path(path) for one in used if (path := getattr(one, "__file__", None))]
+    return hook, [*files, *_imported(files[:1], [folder.resolve() for folder in folders])]
+
+
+def _imported(files: list[Path], folders: list[Path]) -> list[Path]:
+    """The files under the folders that these import, however indirectly."""
+    found = list(files)
+    for file in found:  # it grows
+        for name, level in _imports(file, file.stat().st_mtime_ns):
+            homes = file.parents[level - 1 : level] if level else [file.parent, *folders]
+            stems = [home.joinpath(*name.split(".")) for home in homes]
+            paths = {path for s in stems for path in (Path(f"{s}.py"), s / "__init__.py")}
+            found += [path for path in paths if path.is_file() and path not in found]
+    return found
+
+
+@cache
+def _imports(file: Path, modified: int) -> list[tuple[str, int]]:
+    """Each name that may be a module, with the number of dots before it."""
+    names: list[tuple[str, int]] = []
+    for node in ast.walk(ast.parse(file.read_bytes())) if file.suffix == ".py" else ():
+        if isinstance(node, ast.Import):
+            names += [(alias.name, 0) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [(f"{node.module or ''}.{a.name}", node.level) for a in node.names]
+            names.append((node.module or "__init__", node.level))
+    return names
 
 
 @cache

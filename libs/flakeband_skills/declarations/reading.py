@@ -18,6 +18,7 @@ from flakeband.reports.text import open_text
 from flakeband_skills.declarations.shapes import Shape
 
 S = TypeVar("S", bound=Shape)
+T = TypeVar("T")
 
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000
@@ -31,6 +32,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[tuple[int, str], int] = {}
+        self._read: list[object] = []
         self._values = 0
         try:
             roots = yaml.compose_all(text := read_text(path), yaml.SafeLoader)
@@ -52,8 +54,9 @@ class Document:
             raise self._at(node, "is nested too deeply, or holds itself") from error
         return made
 
-    def fault(self, shape: Shape, key: str, problem: str) -> FlakebandError:
-        line = self._lines.get((id(shape), key)) or self._lines.get((id(shape), ""), 1)
+    def fault(self, read: object, key: str, problem: str) -> FlakebandError:
+        """At the line of a key of something that was read, or else where that begins."""
+        line = self._lines.get((id(read), key)) or self._lines.get((id(read), ""), 1)
         return FlakebandError(f"{self.path}:{line}: {problem}")
 
     def _at(self, node: Node, problem: str) -> FlakebandError:
@@ -81,9 +84,12 @@ class Document:
             return self._bounded(node, kind, key)
         if origin is list:
             items = node.value if isinstance(node, SequenceNode) else [node]
-            return [self._value(i, arguments[0], key) for i in items if not _is_null(i)]
+            values = [self._value(i, arguments[0], key) for i in items if not _is_null(i)]
+            return self._placed(values, {"": node})
         if origin is dict:
-            return {name.value: self._value(v, Any, key) for name, v in self._pairs(node, key)}
+            pairs = self._pairs(node, key)
+            data = {_whole(name.value): self._value(value, Any, key) for name, value in pairs}
+            return self._placed(data, {"": node} | {name.value: name for name, _ in pairs})
         if isinstance(kind, type) and issubclass(kind, Shape):
             return self._shape(node, kind, key)
         return self._scalar(node, kind, key)
@@ -141,7 +147,8 @@ class Document:
             for name, value in self._pairs(node, key):
                 field = names.get(re.sub(r"[-_ ]", "", name.value).lower())
                 if field is None:
-                    raise self._at(name, _unknown(name.value, shape))
+                    advice = misplaced(name.value) or suggestion(name.value, fields)
+                    raise self._at(name, f"unknown key `{name.value}`; {advice}")
                 if field in given:
                     raise self._at(name, f"`{name.value}` repeats `{given[field][0].value}`")
                 given[field] = name, value
@@ -152,9 +159,12 @@ class Document:
         }
         if missing := [name for name in fields if fields[name].required and name not in values]:
             raise self._at(node, f"`{missing[0]}` is missing")
-        made = shape(**values)
-        for field, (name, _) in (given | {"": (node, node)}).items():
-            self._lines[id(made), field] = name.start_mark.line + 1
+        keys = {field: name for field, (name, _) in given.items()}
+        return self._placed(shape(**values), {"": node} | keys)
+
+    def _placed(self, made: T, keys: dict[str, Node]) -> T:
+        self._read.append(made)  # kept, so that nothing else gets its id
+        self._lines |= {(id(made), key): node.start_mark.line + 1 for key, node in keys.items()}
         return made
 
 
@@ -179,11 +189,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"there are: {', '.join(known[:30]) or 'none'}"
 
 
-def _unknown(key: str, shape: type[Shape]) -> str:
+def misplaced(key: str) -> str | None:
+    """Advice, if the key is one that belongs elsewhere."""
     if homes := [s.__name__.lower() for s in Shape.__subclasses__() if key in _fields(s)]:
         home = " or ".join(f"`{home.removesuffix('file')}`" for home in homes)
-        return f"unknown key `{key}` here; it is a key of {home}, so check its indent"
-    return f"unknown key `{key}`; {suggestion(key, _fields(shape))}"
+        return f"it is a key of {home}, so check its indent"
+    return None
 
 
 def _choose(node: Node, kinds: tuple[Any, ...]) -> Any:

@@ -31,8 +31,11 @@ def load_skills(folder: Path) -> list[Skill]:
             faults.append(str(error))
             continue
         skills[skill.name] = skill
-        files = [file for file in sorted((path.parent / "cases").rglob("*")) if _is_yaml(file)]
-        if not files:
+        found = sorted((path.parent / "cases").rglob("*"))
+        # Notepad adds this, and Explorer hides it.
+        hidden = [f for f in found if f.suffix.lower() == ".txt" and _is_yaml(f.with_suffix(""))]
+        faults += [f"{file}: would not be run; rename it to {file.stem}" for file in hidden]
+        if not (files := list(filter(_is_yaml, found))):
             faults.append(f"{path.parent / 'cases'}: holds no .yaml file; add a case")
         for file in files:
             try:
@@ -95,12 +98,13 @@ def _schema(tool: Tool, document: Document) -> dict[str, Any]:
         own = dict(short) if isinstance(short, dict) else {"type": short or "string"}
         if odd := [key for key in own if key not in _KEYWORDS.split()]:
             problem = f"unknown key `{odd[0]}`; {suggestion(odd[0], _KEYWORDS.split())}"
-            raise document.fault(tool, "parameters", f"parameter `{name}`: {problem}")
+            raise document.fault(short, odd[0], f"parameter `{name}`: {problem}")
         if not isinstance(kind := own.get("type", []), list):
             own["type"] = _SHORT_TYPES.get(kind := str(kind).lower(), kind)
             if own["type"] not in _TYPES:
                 problem = f"unknown type `{kind}`; {suggestion(kind, _TYPES)}"
-                raise document.fault(tool, "parameters", f"parameter `{name}`: {problem}")
+                place = (short, "type") if isinstance(short, dict) else (given, name)
+                raise document.fault(*place, f"parameter `{name}`: {problem}")
         listed = isinstance(own.get("required"), list)
         if not listed and str(own.pop("required", "")).lower() in ("true", "yes"):
             required.append(name)

@@ -15,6 +15,9 @@ from flakeband_skills.reports.junit import as_junit
 from flakeband_skills.reports.page import as_page
 from flakeband_skills.results import CaseResult, Run
 
+# Real and recorded runs. A mock run is no result.
+_RESULTS = "[0-9]*T*-re*.json"
+
 
 def as_json(run: Run) -> str:
     return msgspec.json.encode(run).decode()
@@ -37,23 +40,27 @@ def file_run(run: Run, folder: Path) -> None:
 
 
 def filed_runs(folder: Path, commit: str = "") -> list[Run]:
-    """Oldest first. A mock run is no result."""
-    paths = folder.glob(f"{commit}*/[0-9]*T*-re*.json")
+    """Oldest first."""
+    paths = folder.glob(f"{commit}*/{_RESULTS}")
     return sorted(map(read_run, paths), key=lambda run: run.started_at)
 
 
 def find_run(name: str, folder: Path) -> Run:
-    """A report, a folder of reports, or a git revision: then the newest result of each case."""
-    path = Path(name) / "latest.json" if Path(name).is_dir() else Path(name)
-    if path.is_file():
-        return read_run(path)
+    """A report, a folder of reports, or a git revision: then the newest answer of each case."""
+    path = Path(name)
+    # In a commit's folder the names sort by time, and "latest" sorts after them all.
+    filed = [*path.glob(_RESULTS), *path.glob("latest.json")] if path.is_dir() else [path]
+    if filed and max(filed).is_file():
+        return read_run(max(filed))
     known = Checkout(Path.cwd()).git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^0")
     commit = (known or name).strip()
     runs = filed_runs(folder, commit) if re.fullmatch(r"[\w-]{4,}", commit) else []
     if not runs:
         raise FlakebandError(f"{name}: is no report, nor a commit with a report under {folder}")
     runs = [run for run in runs if not run.edited] or runs
-    runs[-1].cases = list({case.name: case for run in runs for case in run.cases}.values())
+    cases = [case for run in runs for case in run.cases]
+    answered = [case for case in cases if case.fail_reason != "ENV_ERR"]
+    runs[-1].cases = list({case.name: case for case in cases + answered}.values())
     return runs[-1]
 
 

@@ -9,10 +9,12 @@ from flakeband_skills.reports.terminal import headline
 from flakeband_skills.results import WORST_FIRST, Run
 
 
+_TEMPLATES = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
+_TEMPLATES.filters["json"] = partial(json.dumps, ensure_ascii=False)
+
+
 def as_page(run: Run) -> str:
-    templates = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
-    templates.filters["json"] = partial(json.dumps, ensure_ascii=False)
-    return templates.get_template("page.html").render(
+    return _TEMPLATES.get_template("page.html").render(
         run=run,
         headline=headline(run),
         cases=sorted(run.cases, key=lambda case: WORST_FIRST.index(case.status)),

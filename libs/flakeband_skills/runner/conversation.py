@@ -14,9 +14,10 @@ from flakeband_skills.assertions.tools import misfits
 from flakeband_skills.assertions.turns import check_turn
 from flakeband_skills.declarations.plans import Plan, Skill, Step
 from flakeband_skills.declarations.shapes import Canned
-from flakeband_skills.results import Call, Exchange, Sample, StoppedError
+from flakeband_skills.results import Call, Exchange, Failure, Sample, StoppedError
 from flakeband_skills.runner.hooks import call_hook, filled
 from flakeband_skills.runner.replies import Ask, Reply, Source, ToolRequest
+from flakeband_skills.runner.secrets import redact
 
 
 class Conversation:
@@ -41,6 +42,9 @@ class Conversation:
             # What ended the sample comes first, unless a wrong answer came before an outage.
             wrong_already = sample.failures and stop.failure.reason == "ENV_ERR"
             sample.failures.insert(len(sample.failures) if wrong_already else 0, stop.failure)
+        except Exception as error:  # such as a hook's value that is no JSON; other cases go on
+            happened = f"{type(error).__name__} was raised: {redact(str(error))}"
+            sample.failures.insert(0, Failure("crash", "the sample to run to its end", happened))
         finally:
             await self._clean_up()
         sample.failures = list(dict.fromkeys(sample.failures))

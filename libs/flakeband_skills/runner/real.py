@@ -3,7 +3,8 @@
 import asyncio
 import json
 import os
-import time
+from contextlib import suppress
+from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -59,13 +60,13 @@ class Real:
     async def _request(self, ask: Ask) -> Reply:
         # The client's timeout is for each read, so a reply that drips would never reach it.
         connecting = openai.Timeout(None, connect=min(5, ask.seconds * 0.8))
-        started = time.perf_counter()
+        started = perf_counter()
         async with asyncio.timeout(ask.seconds):
             body = await self._client.post(
                 "/chat/completions", body=ask.body, cast_to=bytes, options={"timeout": connecting}
             )
-        reply = _read(without_key(body.decode(errors="replace")))
-        reply.latency_ms = round((time.perf_counter() - started) * 1000, 1)
+        reply = _read(body.decode(errors="replace"))
+        reply.latency_ms = round((perf_counter() - started) * 1000, 1)
         return reply
 
 
@@ -112,8 +113,11 @@ class _Completion(Struct):
 def _read(body: str) -> Reply:
     """The client builds its own types without checking them, so the body is checked here."""
     try:
-        completion = msgspec.json.decode(body, type=_Completion, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
+        # Python's parser takes the half of an emoji that a cut-off reply may end in.
+        text = without_key(json.dumps(json.loads(body), ensure_ascii=False))
+        whole = text.encode(errors="replace")
+        completion = msgspec.json.decode(whole, type=_Completion, strict=False)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         happened = f"it sent no chat completion ({error}): {quote(redact(body))}"
         raise StoppedError("bad_response", _ANSWER, happened) from error
     choice = next(iter(completion.choices), _Choice())
@@ -140,18 +144,20 @@ def _tool_request(call: _ToolCall, number: int) -> ToolRequest:
 
 
 def _pause(error: openai.APIError, retries: int) -> float | None:
-    """None where another try would not help. The statuses are those that the client retries."""
+    """None where another try would not help. The statuses and headers are the client's own."""
     if retries == len(PAUSES):
         return None
     if not isinstance(error, openai.APIStatusError):
         return PAUSES[retries]
-    if error.status_code < 500 and error.status_code not in (408, 409, 429):
+    headers, passing = error.response.headers, error.status_code in (408, 409, 429)
+    said = headers.get("x-should-retry")
+    if said == "false" or not (said == "true" or passing or error.status_code >= 500):
         return None
-    try:
-        asked = float(error.response.headers.get("retry-after", ""))
-    except ValueError:
-        return PAUSES[retries]
-    return asked if 0 <= asked <= _LONGEST_PAUSE else None
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError):
+            if (asked := float(headers.get(name, "")) / per_second) >= 0:
+                return asked if asked <= _LONGEST_PAUSE else None
+    return PAUSES[retries]
 
 
 def _named(error: openai.APIError, tries: int) -> StoppedError:

@@ -67,6 +67,7 @@ class Runner:
             while len(samples) < (fixed or (3 if samples and samples[0].failures else 1)):
                 talk = Conversation(skill, plan, self._source, phrasing, len(samples) + 1)
                 samples.append(await talk.run())
+                samples[-1].live &= self._name == "real"
                 if samples[0].reason == "ENV_ERR":  # it has had its retries
                     break
         return samples

@@ -1,0 +1,33 @@
+import os
+import sys
+
+import pytest
+
+from flakeband_skills.runner import real
+from tests.sidecar.stage import Repository
+from tests.skills.stage import KEY, Endpoint
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    """An empty working directory, outside git."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # hooks add to it
+    return tmp_path
+
+
+@pytest.fixture
+def repository(here):
+    return Repository(here)
+
+
+@pytest.fixture(autouse=True)
+def endpoint(monkeypatch):
+    """Always in place, so that no test can reach a developer's own provider."""
+    for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+        monkeypatch.delenv(name)
+    with Endpoint() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setattr(real, "PAUSES", (0, 0))
+        yield server
