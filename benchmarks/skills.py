@@ -1,4 +1,4 @@
-"""`skills run` of 200 cases at concurrency 8 against an endpoint that takes 100 ms, beside the ideal."""
+"""`skills run` of 200 cases at concurrency 8 against a 100 ms endpoint, beside the ideal."""
 
 import json
 import os

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from flakeband.reports.model import Case, Report, numbered
+from flakeband.reports.naming import relative_path
 from flakeband.reports.reading import tidy
 from flakeband.sidecar.context import Context
 from flakeband.sidecar.gating import Outcome, judge
@@ -18,9 +19,9 @@ _LETTERS = str.maketrans("0123456789abcdef", "ghjkmnpqrstvwxyz")
 
 
 def publish(run: Run, context: Context, link: Link) -> tuple[Outcome, Receipt]:
-    intake = Intake(context)
+    intake, root = Intake(context), context.checkout.root
     report = Report(format="skills", started_at=run.started_at, digest=digest(run)[:24])
-    outvoted = set()
+    files, lost = [], []
     models = _model_versions(run)
     for result in run.cases:
         for number in range(1, len(result.phrasings) + 1):
@@ -29,14 +30,20 @@ def publish(run: Run, context: Context, link: Link) -> tuple[Outcome, Receipt]:
             samples = [sample for sample in result.samples if sample.phrasing == number]
             live = [_attempt(name, result, s, models[result.skill]) for s in samples if s.live]
             report.cases += numbered(live)
+            files += [relative_path(Path(result.file).resolve().as_posix(), root)] * len(live)
             if majority(samples) == "fail":
-                outvoted.add(intake.prefix + name)
+                lost += live
                 if any(sample.failures and not sample.live for sample in samples):
                     report.faults.append(f"{name} failed on a cached reply, which nothing excuses")
     if run.unfinished:
         report.faults.append("the run was interrupted")
-    tidy(report, context.checkout.root)
-    runner = Runner(exit_code=int(bool(outvoted)), assume_complete=True)
+    tidy(report, root)
+    # Only now, or they would become part of the ids, and a case that moves would lose its history.
+    for attempt, file in zip(report.cases, files, strict=True):
+        attempt.file = file
+    outvoted = {intake.prefix + attempt.test_id for attempt in lost}
+    failed = any(result.status == "fail" for result in run.cases)
+    runner = Runner(exit_code=int(failed), assume_complete=True)
     outcome = judge(Inputs([report]), runner, intake, link, outvoted=outvoted)
     return outcome, link.deliver(pack(outcome.jobs))
 
@@ -53,7 +60,7 @@ def _model_versions(run: Run) -> dict[str, str]:
 
 def _attempt(name: str, result: CaseResult, sample: Sample, model: str) -> Case:
     attempt = Case(name, "fail" if sample.failures else "pass", sample.latency_ms)
-    attempt.started_at, attempt.file = sample.started_at, str(Path(result.file).resolve())
+    attempt.started_at = sample.started_at
     attempt.properties = {"model_version": model, "data_version": result.snapshot.data_version}
     if sample.reason:
         attempt.properties["fail_reason"] = sample.reason

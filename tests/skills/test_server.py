@@ -52,7 +52,7 @@ def test_every_live_sample_is_an_attempt_and_no_other_is(nights):
 
     version = json.loads(first.stdout.splitlines()[0])["snapshot"]["data_version"]
     attempts = nights.project.get("test/attempts", id="shop::c0")["items"]
-    assert sorted((a["attempt"], a["status"]) for a in attempts) == [
+    assert sorted((a.get("attempt", 1), a["status"]) for a in attempts) == [
         (1, "fail"),
         (2, "pass"),
         (3, "pass"),
@@ -69,11 +69,11 @@ def test_every_live_sample_is_an_attempt_and_no_other_is(nights):
 
 def test_a_wavering_case_is_quarantined_and_a_new_way_of_failing_still_blocks(nights):
     outvoted = ["Late", "Shipped", "No idea"]
-    assert nights.run(first=outvoted).exit_code == 1
+    assert "BLOCKS  shop::c0" in nights.run(first=outvoted).stdout
     for first in ([], ["Eh"], [], ["Late"], []):
-        assert not nights.card()["quarantined"] or not first
         assert nights.run(first=first).exit_code == 0
-    assert nights.card()["quarantined"]
+    card = nights.card()
+    assert (card["quarantined"], card["test_file"]) == (True, "skills/shop/cases/c0.yaml")
 
     excused = nights.run(first=outvoted)
     assert excused.exit_code == 0

@@ -32,13 +32,20 @@ class Embedder:
         parts = {*re.split(r"(?<=[.!?])\s+|[。！？\n]", text), *clauses(text)}
         numbers = re.findall(r"\d+(?:\.\d+)?", fact)
         scores = (
-            float(self._vector(part) @ self._vector(fact))
+            self.cosine(part, fact)
             for part in parts
             if part.strip()
             and is_negative(part) == is_negative(fact)
             and all(contains(part, number) for number in numbers)
         )
         return max(scores, default=0)
+
+    def knows(self, text: str) -> bool:
+        """Texts in a script that the model lacks all look alike to it."""
+        return not {"[UNK]", "<unk>"} & set(self._tokenizer.encode(text).tokens)
+
+    def cosine(self, one: str, other: str) -> float:
+        return float(self._vector(one) @ self._vector(other))
 
     def _embed(self, text: str) -> Any:
         encoded = self._tokenizer.encode(text)

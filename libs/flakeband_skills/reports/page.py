@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader
 from flakeband_skills.reports.terminal import headline
 from flakeband_skills.results import WORST_FIRST, Run
 
-
 _TEMPLATES = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
 _TEMPLATES.filters["json"] = partial(json.dumps, ensure_ascii=False)
 

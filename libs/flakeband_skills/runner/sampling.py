@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 
+from flakeband.errors import FlakebandError
 from flakeband_skills.assertions.embedding import load_embedder
 from flakeband_skills.declarations.plans import Plan, Skill
 from flakeband_skills.results import CaseResult, Sample, SourceName
@@ -25,8 +26,8 @@ class Runner:
         self, skills: list[Skill], on_result: Callable[[CaseResult], None] = lambda _: None
     ) -> list[CaseResult]:
         """The finished cases, in the order of their files."""
-        for skill in filter(_compares_meaning, skills if self._name != "mock" else []):
-            load_embedder(skill.file.embedding.model, skill.folder)  # before any request
+        for skill in skills if self._name != "mock" else []:
+            _load_embedder(skill)  # before any request
         return asyncio.run(self._run(skills, on_result))
 
     async def _run(
@@ -73,11 +74,18 @@ class Runner:
         return samples
 
 
-def _compares_meaning(skill: Skill) -> bool:
-    return any(
-        fact.match == "embedding"
+def _load_embedder(skill: Skill) -> None:
+    model = skill.file.embedding.model
+    wordings = [
+        (plan.path, wording)
         for plan in skill.plans
         for step in plan.scripts[0]
         for expected in step.expected
         for fact in expected.required_facts + expected.forbidden_facts
-    )
+        if fact.match == "embedding"
+        for wording in fact.any_of
+    ]
+    for path, wording in wordings:
+        if not load_embedder(model, skill.folder).knows(wording):
+            advice = "name a multilingual model as the skill's `embedding`"
+            raise FlakebandError(f"{path}: {model} cannot read {wording!r}; {advice}")
