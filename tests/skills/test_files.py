@@ -14,6 +14,7 @@ CASE_FAULTS = [
     (SHIPPED.replace("    content", "   content"), 3, "check the indent"),
     (SHIPPED.replace("    content", "\tcontent"), 3, "spaces, not tabs"),
     (SHIPPED.replace("Where is", "Say: where is"), 3, "quote text that holds a colon"),
+    (SHIPPED.replace("role: ", "role:\xa0"), 3, "line 2 has a no-break"),
     (SHIPPED.replace("role: user", "role: usr"), 2, "`role` takes"),
     (SHIPPED + "  required_facts: [x]", 6, "stands twice"),
     (SHIPPED + "  should_call_tool: qeury", 6, "did you mean `query`?"),

@@ -23,7 +23,8 @@ _CLAUSE_END = re.compile(
 )
 _NOT_A_DENIAL = re.compile(
     r"\b(?:not (?:only|just)|no (?:problem|worries|doubt|later than)|(?:do not|not to) worry"
-    r"|or not)\b|不仅|不但|不久|不错|不好意思|不客气|[不无][用必需]?担心|没有?问题|没错|未来|无论|无线"
+    r"|or not)\b"
+    r"|不仅|不但|不久|不错|不好意思|不客气|[不无][用必需]?担心|没有?问题|没错|未来|无论|无线"
 )
 _NEGATOR = (
     r"(?:\b(?:not|no|never|neither|nor|none|nothing|unable to|yet to|failed to|nicht"

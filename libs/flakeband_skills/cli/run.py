@@ -1,5 +1,7 @@
 """`skills run`."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -50,6 +52,9 @@ def _listed(_context: click.Context, _option: click.Parameter, given: tuple[str,
 @job_options
 def run(**given: Any) -> None:
     """Run the cases of the skills in FOLDER. Exits 1 if one fails and is not excused."""
+    # The client's types are many objects, which are not worth walking at import or at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from flakeband_skills.session import Options, run_session
 
     settings = Settings.of(**{name: given.pop(name, None) for name in Settings.__struct_fields__})

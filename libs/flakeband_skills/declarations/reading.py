@@ -67,6 +67,9 @@ class Document:
         advice = "check the indent, and quote text that holds a colon"
         if "\t" in text.split("\n")[line - 1]:
             advice = "indent with spaces, not tabs"
+        elif odd := re.search("(?m)^ *[\xa0\u3000]|^[ -]*\\w+(?::[\xa0\u3000]|：)", text):
+            place = text.count("\n", 0, odd.start()) + 1
+            advice += f"; line {place} has a no-break or full-width space or colon"
         if error.context and error.context_mark and error.context_mark.line + 1 != line:
             advice += f" ({error.context}, from line {error.context_mark.line + 1})"
         return FlakebandError(f"{self.path}:{line}: not valid YAML: {error.problem}; {advice}")
