@@ -20,7 +20,7 @@ BATCH = 8
 STACK_CHARACTERS = 500
 SMALLEST_CLUSTER = 3
 # The new head starts from nothing, so it learns much faster than the encoder below it.
-ENCODER_RATE, HEAD_RATE = 5e-5, 5e-3
+ENCODER_RATE, HEAD_RATE = 1e-4, 5e-3
 
 
 class EncoderModel:
@@ -57,6 +57,11 @@ def fine_tune(
     network = model.network
     prompts = [_prompt(symptom(e.error_message, e.stack_trace), e.facts) for e in examples]
     targets = torch.tensor([[float(label in e.labels) for label in labels] for e in examples])
+    # Each label holds for few examples, so "never" would otherwise be a good answer.
+    holding = targets.sum(0)
+    criterion = torch.nn.BCEWithLogitsLoss(
+        pos_weight=((len(examples) - holding) / holding).clamp(1)
+    )
     below = set(network.base_model.parameters())
     optimizer = torch.optim.AdamW(
         [
@@ -71,7 +76,7 @@ def fine_tune(
         total = 0.0
         for batch in torch.randperm(len(examples)).split(BATCH):
             tokens = _tokens(model.tokenizer, [prompts[index] for index in batch])
-            loss = network(**tokens, labels=targets[batch]).loss
+            loss = criterion(network(**tokens).logits, targets[batch])
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimizer.step()

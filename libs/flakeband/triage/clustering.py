@@ -4,26 +4,27 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from math import hypot, log, sqrt
 
+from flakeband.scoring.frames import Frame
 from flakeband.scoring.signature import signature
 from flakeband.triage.linkage import Vector, link, root
 from flakeband.triage.symptoms import Symptom, place, symptom, words
 
-THRESHOLD = 0.475
+THRESHOLD = 0.49
 
 Text = tuple[str | None, str | None]
 
 # The ways in which two failures can be alike, and the weight of each. docs/triage.md tells how
 # these were chosen.
 ASPECTS: tuple[tuple[float, Callable[[Symptom], list[str]]], ...] = (
-    (2, lambda s: words(s.message)),
+    (11, lambda s: words(" ".join([s.message, *(frame.function for frame in s.frames)]))),
+    (2, lambda s: [s.message]),
     (1, lambda s: words(s.error)),
-    (2, lambda s: [word for frame in s.frames for word in words(frame.function)]),
-    (2, lambda s: [place(frame) for frame in s.frames]),
+    (5, lambda s: _steps(s.product_frames[:3])),
+    (1, lambda s: _steps(s.frames)),
     # The outermost frame is the test itself, and the rest are the way from there to the failure.
-    (2, lambda s: [place(frame) for frame in s.frames[:-1]]),
-    (2, lambda s: [word for f in s.frames[-1:] for word in words(f.function.split(".")[-1])]),
+    (1, lambda s: _steps(s.frames[:-1])),
+    (1, lambda s: [word for f in s.frames[-1:] for word in words(f.function.split(".")[-1])]),
     (1, lambda s: [frame.file for frame in s.frames[-1:]]),
-    (1, lambda s: [word for f in s.frames[-1:] for word in words(f.file.rpartition("/")[2])]),
 )
 
 
@@ -47,9 +48,13 @@ def marks(failure: Symptom) -> list[str]:
     if failure.reason != "CRASH" or (not failure.product_frames and " " in failure.error):
         found.append(f"error {failure.error}")
     # Several frames, since the innermost may only be where all such exceptions are made.
-    if site := [place(frame) for frame in failure.product_frames[:3]]:
+    if site := _steps(failure.product_frames[:3]):
         found.append(f"site {failure.error.partition(':')[0]} {site}")
     return found
+
+
+def _steps(frames: Sequence[Frame]) -> list[str]:
+    return [f"{frame.function} {place(frame)}" for frame in frames]
 
 
 def _surely_one(keys: Sequence[Sequence[str]]) -> list[int]:
