@@ -23,10 +23,8 @@ def mark_evidence(card: Card, counted: list[Run], policy: EvidencePolicy) -> Non
             _mark_echoes(runs, doubtful)
 
 
-def evidence_of(card: Card, run: Run) -> list[Evidence]:
-    fault, place = run.fault, card.places[run.place]
-    if fault is None or fault.kind is None or fault.explained:
-        return []
+def evidence_of(card: Card, runs: list[Run]) -> list[Evidence]:
+    places = card.places
     return [
         Evidence(
             kind=fault.kind,
@@ -34,14 +32,16 @@ def evidence_of(card: Card, run: Run) -> list[Evidence]:
             at=run.at,
             job_id=fault.job_id,
             attempt_id=attempt_id,
-            env_id=place.env,
+            env_id=places[run.place].env,
             default_branch=not run.branch,
             branch=fault.branch,
             commit_sha=fault.commit_sha,
-            hardware_id=place.board,
+            hardware_id=places[run.place].board,
             job_url=fault.job_url,
             passed_at=fault.passed_at,
         )
+        for run in runs
+        if (fault := run.fault) and fault.kind and not fault.explained
         for signature, attempt_id in fault.signatures.items()
     ]
 

@@ -94,12 +94,13 @@ def remember(card: Card, key: bytes, run: Run, place: Place, kept_days: int) -> 
         run.place = _add_place(card, place)
     if not runs or run.at > runs[-1].at:
         runs.append(run)
-        card.keys += key
+        card.keys.extend(key)
     else:
         _insert_late(card, key, run)
     if run.excluded is None:
         card.counted_runs += 1
-        card.faults += run.fault is not None
+        if run.fault:
+            card.faults += 1
     if len(runs) > REMEMBERED_RUNS:
         _forget_oldest(card, kept_days)
 
@@ -221,7 +222,8 @@ def _forget_oldest(card: Card, kept_days: int) -> None:
         days.append(Day(number))
     day = days[-1]
     day.runs += 1
-    day.default_runs += not run.branch
+    if not run.branch:
+        day.default_runs += 1
     if run.fault:
         flaky = PASS in run.outcomes
         card.faults -= 1
@@ -229,7 +231,7 @@ def _forget_oldest(card: Card, kept_days: int) -> None:
         day.default_flaky += flaky and not run.branch
         day.noise += run.fault.noise
         day.noise_failures += run.fault.noise and not flaky
-        card.older_evidence = _thinned(card.older_evidence + evidence_of(card, run))
+        card.older_evidence = _thinned(card.older_evidence + evidence_of(card, [run]))
 
 
 def _thinned(evidence: list[Evidence]) -> list[Evidence]:

@@ -11,11 +11,13 @@ from flakeband.scoring.card import PASS, Card, Run
 
 def window(card: Card, policy: ScorePolicy) -> list[tuple[Run, str]]:
     """The last attempts, oldest first, as runs with those of their outcomes that are taken."""
-    shares = _shares(card, policy.per_commit)
+    limit, room = policy.per_commit, policy.window
+    shares = _shares(card, limit)
     taken: list[tuple[Run, str]] = []
-    room = policy.window
     for run in reversed(card.runs):
-        outcomes = run.outcomes[: shares.get(id(run), policy.per_commit)]
+        outcomes = run.outcomes
+        if shares or run.attempts > limit:
+            outcomes = outcomes[: shares.get(id(run), limit)]
         if outcomes and not run.excluded:
             taken.append((run, outcomes[-room:]))
             room -= len(outcomes)

@@ -1,6 +1,7 @@
 """The scorer's step: one event for one test in, band transitions out."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import msgspec
 
@@ -40,7 +41,8 @@ def step(
         return card, _NOTHING
 
     card.sequence = sequence = card.sequence + 1
-    card.suite_size, card.backfill = event.suite_size, event.backfill
+    if event.suite_size != card.suite_size or event.backfill != card.backfill:
+        card.suite_size, card.backfill = event.suite_size, event.backfill
     news = sequence in (1, RANKED_RUNS) or not sequence % REFRESH_RUNS
     if event.test_file != card.test_file or event.test_owner != card.owner:
         news |= _learn_source(card, event)
@@ -106,12 +108,13 @@ def _may_settle_a_failure(card: Card, run: Run, policy: Policy) -> bool:
         return False
     if card.counted_runs == policy.evidence.thin_runs or (card.weighing and card.weighing.causes):
         return True
-    setting = card.places[run.place].setting
+    places = card.places
     neighbour, default_neighbour = True, not run.branch
-    for other in card.runs[-2::-1]:
+    for other in islice(reversed(card.runs), 1, None):
         if not (neighbour or default_neighbour):
             break
-        if not other.excluded and card.places[other.place].setting == setting:
+        alike = other.place == run.place or places[other.place].setting == places[run.place].setting
+        if alike and not other.excluded:
             if PASS not in other.outcomes and (neighbour or not other.branch):
                 return True
             neighbour, default_neighbour = False, default_neighbour and bool(other.branch)

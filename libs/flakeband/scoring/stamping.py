@@ -7,8 +7,6 @@ from hashlib import blake2b
 from operator import attrgetter
 from zlib import crc32
 
-from msgspec.structs import replace
-
 from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
 from flakeband.scoring.incidents import stamp_incidents
@@ -41,13 +39,13 @@ def stamp_job(
 
     attempts: list[Attempt] = []
     troubled: list[list[Attempt]] = []
-    passed: list[int] = []
+    passed: list[str] = []
     skipped = 0
     for run in runs.values():
         first = run[0]
         if len(run) == 1 and first.status == "pass":
             attempts.append(stamp(first, first.attempt or 1, 1))
-            passed.append(name_hash(first.test_id))
+            passed.append(first.test_id)
             continue
         numbered = _numbered(run)
         size = sum(result.status != "skip" for _, result in numbered)
@@ -57,7 +55,7 @@ def stamp_job(
         if any(attempt.status == "fail" for attempt in stamped):
             troubled.append(stamped)
         elif size:
-            passed.append(name_hash(first.test_id))
+            passed.append(first.test_id)
 
     failed = [attempt for run in troubled for attempt in run if attempt.status == "fail"]
     _stamp_failures(failed)
@@ -67,7 +65,7 @@ def stamp_job(
     flakes = {(e.test_id, x.signature) for e in listing.entries if not e.causes for x in e.excuses}
     job = _job(attempts, [_failure(run, flakes) for run in troubled])
     job.passed, job.skipped = len(passed), skipped
-    job.passed_tests = struct.pack(f"<{len(passed)}I", *passed)
+    job.passed_tests = struct.pack(f"<{len(passed)}I", *map(name_hash, passed))
     return attempts, job
 
 
@@ -105,23 +103,22 @@ class _Stamps:
             self._where = f"{self._listing.project}\0{r.job_id}\0{self._common.env_id}"
         identity = f"{self._where}\0{r.test_id}\0{number}\0{r.report_digest}"
         at = round(r.started_at.timestamp() * 1000)
-        took = r.duration_ms
-        return replace(
-            self._common,
-            attempt_id=blake2b(identity.encode(), digest_size=16).hexdigest(),
-            test_id=r.test_id,
-            status=r.status,
-            started_at=at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT),
-            attempt=number,
-            duration_ms=round(took) if took is not None and 0 <= took < MAX_COUNT else None,
-            clock_offset_ms=r.clock_offset_ms,
-            fail_reason=r.fail_reason,
-            error_message=r.error_message and shorten(r.error_message, MAX_TEXT),
-            stack_trace=r.stack_trace and shorten(r.stack_trace, MAX_TEXT),
-            test_file=r.test_file,
-            test_owner=r.test_owner,
-            run_attempts=size,
-        )
+        made = self._common.__copy__()  # with the lines below, much quicker than `replace`
+        made.attempt_id = blake2b(identity.encode(), digest_size=16).hexdigest()
+        made.test_id = r.test_id
+        made.started_at = at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT)
+        if (took := r.duration_ms) is not None and 0 <= took < MAX_COUNT:
+            made.duration_ms = round(took)
+        if r.status != "pass" or number != 1 or size != 1:
+            made.status, made.attempt, made.run_attempts = r.status, number, size
+        if r.error_message is not None or r.stack_trace is not None or r.fail_reason:
+            made.fail_reason = r.fail_reason
+            made.error_message = r.error_message and shorten(r.error_message, MAX_TEXT)
+            made.stack_trace = r.stack_trace and shorten(r.stack_trace, MAX_TEXT)
+        if r.test_file or r.test_owner or r.clock_offset_ms is not None:
+            made.test_file, made.test_owner = r.test_file, r.test_owner
+            made.clock_offset_ms = r.clock_offset_ms
+        return made
 
     def _in_common(self, r: Result) -> Attempt:
         listing, default = self._listing, r.default_branch
@@ -132,7 +129,7 @@ class _Stamps:
             attempt_id="",
             project=listing.project,
             test_id="",
-            status="skip",
+            status="pass",
             started_at=0,
             default_branch=default and not r.change_id,
             env_id=r.env_id or DEFAULT_ENV,

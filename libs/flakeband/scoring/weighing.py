@@ -1,7 +1,9 @@
 """Weigh all that a card remembers: its evidence, its noise rate, and any other cause."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from itertools import takewhile
+from operator import attrgetter
 
 from flakeband.events import Cause, Evidence, Excuse
 from flakeband.events.terms import DAY
@@ -29,7 +31,7 @@ def weigh(card: Card, policy: Policy) -> None:
     since = horizon(card, counted, policy)
     faulty = [run for run in counted if run.fault and run.at >= since]
     card.older_evidence = [item for item in card.older_evidence if item.at >= since]
-    evidence = card.older_evidence + [item for run in faulty for item in evidence_of(card, run)]
+    evidence = card.older_evidence + evidence_of(card, faulty)
     standard = standard_for(card, policy)
     evidence = witnesses.admitted(evidence, standard)
 
@@ -44,7 +46,8 @@ def weigh(card: Card, policy: Policy) -> None:
     for runs in environments.values():
         failing_now.update(map(id, takewhile(lambda r: PASS not in r.outcomes, reversed(runs))))
     _mark_noise(faulty, {excuse.signature for excuse in excuses}, failing_now, standard)
-    _count_noise(card, weighing, [r for r in counted if id(r) not in failing_now], since, policy)
+    settled = [run for run in counted if id(run) not in failing_now] if failing_now else counted
+    _count_noise(card, weighing, settled, since, policy)
     _recount_clean_streak(card, counted)
     _forget_unused(card, weighing)
 
@@ -124,16 +127,16 @@ def _excuses(card: Card, evidence: list[Evidence], standing: list[Excuse]) -> li
 
 
 def _withdrawn(card: Card, item: Evidence, oldest: int) -> bool:
-    return item.at >= oldest and not any(
-        run.at == item.at and not run.excluded and evidence_of(card, run) for run in card.runs
-    )
+    if item.at < oldest:
+        return False
+    return not evidence_of(card, [r for r in card.runs if r.at == item.at and not r.excluded])
 
 
 def strongest(evidence: list[Evidence], count: int) -> list[Evidence]:
     """The best few items, each from another witness, oldest first."""
     each = {witnesses.witness(item): item for item in evidence}.values()
     ranked = sorted(each, key=lambda i: (i.kind == "proof", i.default_branch, i.at))
-    return sorted(ranked[-count:], key=lambda item: item.at)
+    return sorted(ranked[-count:], key=attrgetter("at"))
 
 
 def _with_every_default_failure(
@@ -180,15 +183,16 @@ def _count_noise(
     days = [day for day in card.days if day.number >= since // DAY]
     while days and not days[0].noise:
         del days[0]
-    noisy = [run for run in counted if run.fault and run.fault.noise and run.at >= since]
+    faults = [(run, run.fault) for run in counted if run.fault]
+    noisy = [run for run, fault in faults if fault.noise and run.at >= since]
     hits = len(noisy) + sum(day.noise for day in days)
     if not hits:
         return
     weighing.last_noise_at = noisy[-1].at if noisy else None
     start = since if days else noisy[0].at
-    runs = sum(day.runs for day in days) + sum(
-        run.at >= start and not (run.fault and run.fault.explained) for run in counted
-    )
+    runs = len(counted) - bisect_left(counted, start, key=attrgetter("at"))
+    runs -= len([run for run, fault in faults if fault.explained and run.at >= start])
+    runs += sum([day.runs for day in days])
     # Counting from the first flake would make any two in a row a rate of 100%.
     weighing.noise_hits = hits
     weighing.noise_runs = max(runs, hits, min(len(counted), policy.score.window))
