@@ -1,6 +1,7 @@
 """Which failures are evidence of flakiness: proofs, blips and echoes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from flakeband.events import Evidence
 from flakeband.policy import EvidencePolicy
@@ -23,7 +24,7 @@ def mark_evidence(card: Card, counted: list[Run], policy: EvidencePolicy) -> Non
             _mark_echoes(runs, doubtful)
 
 
-def evidence_of(card: Card, runs: list[Run]) -> list[Evidence]:
+def evidence_of(card: Card, runs: Iterable[Run]) -> list[Evidence]:
     places = card.places
     return [
         Evidence(

@@ -7,6 +7,8 @@ from hashlib import blake2b
 from operator import attrgetter
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
 from flakeband.scoring.incidents import stamp_incidents
@@ -103,7 +105,7 @@ class _Stamps:
             self._where = f"{self._listing.project}\0{r.job_id}\0{self._common.env_id}"
         identity = f"{self._where}\0{r.test_id}\0{number}\0{r.report_digest}"
         at = round(r.started_at.timestamp() * 1000)
-        made = self._common.__copy__()  # with the lines below, much quicker than `replace`
+        made = replace(self._common)  # keywords would cost more than the lines below
         made.attempt_id = blake2b(identity.encode(), digest_size=16).hexdigest()
         made.test_id = r.test_id
         made.started_at = at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT)
