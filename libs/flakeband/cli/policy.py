@@ -21,10 +21,14 @@ def policy() -> None:
 
 @policy.command()
 @file_argument
-def check(file: Path) -> None:
-    """Say whether FILE is a valid policy. Needs no server."""
+@json_option
+def check(file: Path, as_json: bool) -> None:
+    """Say whether FILE is a valid policy; with --json, fill in its defaults. Needs no server."""
     found = load_policy(file)
-    click.echo(f"{file} is valid: mode {found.mode}, quarantine on {found.quarantine_on}.")
+    if as_json:
+        echo_json(found)
+    else:
+        click.echo(f"{file} is valid: mode {found.mode}, quarantine on {found.quarantine_on}.")
 
 
 @policy.command()
