@@ -13,10 +13,11 @@ $(INSTALLED): pyproject.toml
 	@echo "Installing into .venv (a minute or two)"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev]'
+	@$(BIN)/python -m compileall -q libs services  # pip does not compile an editable install
 	@touch $@
 
 .venv/.ml: $(INSTALLED)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[server,skills,dev,ml,embeddings]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable '.[server,skills,dev,ml,embeddings]'
 	@touch $@
 
 demo: install ## Run a real suite against the embedded server; DEMO_ARGS=--exit stops afterwards

@@ -75,3 +75,8 @@ def test_the_last_rule_wins_for_each_setting_and_brackets_are_plain_text():
     rule = policy.for_test("test_add[1-2]")
     assert (rule.owner, rule.retryable) == ("@b", True)
     assert policy.for_test("test_add1").owner == "@a"
+
+
+def test_check_writes_the_policy_with_its_defaults(written):
+    result = CliRunner().invoke(main, ["policy", "check", str(written), "--json"])
+    assert msgspec.json.decode(result.stdout, type=Policy) == Policy(mode="observe")
