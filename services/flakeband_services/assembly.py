@@ -129,11 +129,13 @@ def _add_history_and_gateway(
     from flakeband_services.history import service as history
     from flakeband_services.history.hatch import open_hatch
     from flakeband_services.runtime.clickhouse import Warehouse
+    from flakeband_services.runtime.lost_writes import MEND_SECONDS
 
     address = settings.clickhouse or f"chdb://{settings.data.resolve() / 'history'}"
     warehouse = cleanup.enter_context(closing(Warehouse(address)))
     if not settings.clickhouse:
         cleanup.enter_context(open_hatch(warehouse, settings.data))
+        crew.spawn("mending", partial(crew.repeat, "history", warehouse.mend, MEND_SECONDS))
     if settings.runs("history"):
         build = partial(history.build, warehouse, settings.history_days)
         services.append(crew.persist("history", build, UnavailableError))

@@ -14,6 +14,7 @@ from clickhouse_connect.driver.binding import format_str, quote_identifier
 from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError, ProgrammingError
 
 from flakeband.errors import FlakebandError, UnavailableError
+from flakeband_services.runtime.lost_writes import ENGINE_OPTIONS, LostWrites
 
 Row = TypeVar("Row")
 
@@ -43,6 +44,7 @@ class Warehouse:
 
     def __init__(self, url: str) -> None:
         self._target: dict[str, Any]
+        self._lost: LostWrites | None = None
         if url.startswith(EMBEDDED):
             if "?" in url:
                 raise FlakebandError(
@@ -50,9 +52,9 @@ class Warehouse:
                 )
             # A path is not a URL: it may hold `#`, `%` or spaces.
             path = url.removeprefix(EMBEDDED)
-            options = {"backups.allowed_path": f"{path}/{BACKUPS}"}
+            options = {"backups.allowed_path": f"{path}/{BACKUPS}"} | ENGINE_OPTIONS
             self._target = {"interface": "chdb", "path": path, "chdb_options": options}
-            self.database = DEFAULT_DATABASE
+            self.database, self._lost = DEFAULT_DATABASE, LostWrites(path)
         else:
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -67,22 +69,25 @@ class Warehouse:
             self.database = unquote(parts.path.strip("/")) or DEFAULT_DATABASE
         self._idle: list[Client] = []
         self._turns = threading.BoundedSemaphore(CONNECTIONS)
+        self._gathering = threading.Lock()
         self._closed = False
 
     def create_database(self) -> None:
+        name = quote_identifier(self.database)
+        # Asked first, since a user who may not create databases is refused even a no-op.
         with self._client() as client:
-            # Asked first, since a user who may not create databases is refused even a no-op.
-            name = quote_identifier(self.database)
-            if not client.command(f"EXISTS DATABASE {name}", use_database=False):
+            exists = client.command(f"EXISTS DATABASE {name}", use_database=False)
+        if not exists:
+            with self._writer() as client:
                 client.command(f"CREATE DATABASE IF NOT EXISTS {name}", use_database=False)
 
     def execute(self, sql: str, **parameters: Any) -> None:
-        with self._client() as client:
+        with self._writer() as client:
             client.command(sql, parameters=parameters)
 
     def insert(self, table: str, lines: bytes) -> None:
         """Store JSON lines. A key that is no column is ignored; a missing one gets its default."""
-        with self._client() as client:
+        with self._writer() as client:
             client.raw_insert(table, insert_block=lines, fmt="JSONEachRow")
 
     def rows(self, kind: type[Row], sql: str, /, **parameters: Any) -> list[Row]:
@@ -135,19 +140,48 @@ class Warehouse:
     def _copy(self, statement: str, name: str) -> None:
         sql = statement.format(quote_identifier(self.database), format_str(name))
         try:
-            with self._client() as client:
+            with self._writer() as client:
                 client.command(sql, use_database=False)
         except DatabaseError as error:
             raise FlakebandError(f"history could not be copied: {str(error)[:1000]}") from error
 
+    def mend(self) -> None:
+        """Undo what chDB failed to write. Whoever keeps it open calls this each `MEND_SECONDS`."""
+        if not self._lost:
+            return
+        with self._client() as client:
+            if not self._lost.any(client):
+                return
+            self._lost.freeze(client)
+        with self._alone():
+            if self._idle:
+                self._lost.undo(self._idle[0], self.database)
+
     def close(self) -> None:
         """Wait for running queries, then let go of the engine."""
         self._closed = True
-        for _ in range(CONNECTIONS):
-            self._turns.acquire()
-        while self._idle:
-            self._idle.pop().close()
-        self._turns.release(CONNECTIONS)
+        with self._alone():
+            while self._idle:
+                self._idle.pop().close()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with self._gathering:
+            for _ in range(CONNECTIONS):
+                self._turns.acquire()
+            try:
+                yield
+            finally:
+                self._turns.release(CONNECTIONS)
+
+    @contextmanager
+    def _writer(self) -> Iterator[Client]:
+        with self._client() as client:
+            if self._lost:
+                self._lost.need_room()
+            yield client
+            if self._lost:
+                self._lost.refuse(client)
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -158,6 +192,10 @@ class Warehouse:
                 client = self._take()
                 try:
                     yield client
+                except DatabaseError:
+                    if self._lost:
+                        self._lost.refuse(client)
+                    raise
                 finally:
                     self._idle.append(client)
             except DatabaseError as error:

@@ -52,6 +52,10 @@ class Crew:
                 raise StoppedError
             pause = min(pause * 2, 5)
 
+    def repeat(self, name: str, work: Callable[[], None], pause: float) -> None:
+        while not self.stopping.wait(pause):
+            self.persist(name, work)
+
     def stop(self, patience: float = 20) -> None:
         self.stopping.set()
         deadline = time.monotonic() + patience
