@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import count, islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from tools.kafka_broker import Broker
 from tools.servers import Server, wait_for
 
 FULL_LOAD_JOBS = 200
-PROBES, PROBE_PAUSE = 60, 0.17
+PROBES, PROBE_PAUSE = 100, 0.31
 
 
 def nearly_quarantined() -> tuple[Story, int]:
@@ -43,17 +44,22 @@ def probe(gateway: Server, projects: list[str]) -> list[float]:
         entries = gateway.get(project_path(project, "quarantine"))["entries"]
         return any(entry["test_id"] == TEST and entry["quarantined"] for entry in entries)
 
-    for project in projects:
-        publish(project, slice(start))
-    times = []
-    for project in projects:
+    def timed(project: str) -> float:
         assert not held(project)
         began = time.monotonic()
         publish(project, slice(start, None))
-        wait_for(lambda: held(project), pause=0.03)  # noqa: B023
-        times.append(time.monotonic() - began)
-        time.sleep(PROBE_PAUSE)
-    return times
+        wait_for(lambda: held(project), pause=0.03)
+        return time.monotonic() - began
+
+    for project in projects:
+        publish(project, slice(start))
+    # On a schedule: were each probe to wait for the last, a long stall would count only once.
+    with ThreadPoolExecutor(len(projects)) as pool:
+        probes = []
+        for project in projects:
+            probes.append(pool.submit(timed, project))
+            time.sleep(PROBE_PAUSE)
+    return [done.result() for done in probes]
 
 
 @contextmanager
@@ -80,7 +86,7 @@ def measure(name: str, gateway: Server) -> None:
     jobs = map(passing_jobs(), count())
     send(gateway.ready(), next(jobs))
     gateway.settle(workload.PROJECT)
-    idle = probe(gateway, [f"idle-{n}" for n in range(PROBES // 3)])
+    idle = probe(gateway, [f"idle-{n}" for n in range(PROBES // 5)])
 
     began = time.monotonic()
     for job in islice(jobs, FULL_LOAD_JOBS):
@@ -93,7 +99,8 @@ def measure(name: str, gateway: Server) -> None:
     print(f"{name}: full load is {full:,.0f} attempts a second")
     for load, times in (("idle", idle), (f"at {reached[0]:,.0f} a second", loaded)):
         p95 = quantiles(times, n=20, method="inclusive")[-1]
-        print(f"  {load:<20} median {median(times):.2f} s, p95 {p95:.2f} s (bar 2)")
+        figures = f"median {median(times):.2f} s, p95 {p95:.2f} s (bar 2), most {max(times):.2f} s"
+        print(f"  {load:<20} {figures}")
 
 
 def main() -> None:
