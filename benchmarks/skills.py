@@ -25,14 +25,14 @@ def main() -> None:
             (cases / f"{number}.yaml").write_text(SHIPPED)
         # The first round warms the caches.
         rounds = [_time(folder, endpoint) for _ in range(ROUNDS + 1)][1:]
-    before, during, whole = (median(times) for times in zip(*rounds, strict=True))
+    client, before, during, whole = (median(times) for times in zip(*rounds, strict=True))
     print(f"ideal                        {ideal:.2f} s")
-    print(f"start to first request       {before:.2f} s")
-    print(f"first request to last reply  {during:.2f} s, {during / ideal:.2f}×")
+    print(f"start to first request       {before:.2f} s; `import openai` alone, {client:.2f} s")
+    print(f"first request to last reply  {during:.2f} s, {during / ideal:.2f}× (bar {BAR})")
     print(f"the whole command            {whole:.2f} s, {whole / ideal:.2f}× (bar {BAR})")
 
 
-def _time(folder: str, endpoint: Endpoint) -> tuple[float, float, float]:
+def _time(folder: str, endpoint: Endpoint) -> tuple[float, ...]:
     moments = []
 
     def answer(_body: dict) -> str:
@@ -47,6 +47,9 @@ def _time(folder: str, endpoint: Endpoint) -> tuple[float, float, float]:
     variables = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
     variables |= {"OPENAI_BASE_URL": endpoint.url, "FLAKEBAND_STATE_DIR": folder}
     command = [sys.executable, "-m", "flakeband", "skills", "run", "--source=real", "--json"]
+    importing = [sys.executable, "-c", "import os, openai; os._exit(0)"]
+    first = time.perf_counter()
+    subprocess.run(importing, env=variables, check=True)
     started = time.perf_counter()
     done = subprocess.run(
         [*command, f"--concurrency={CONCURRENCY}"], cwd=folder, env=variables, capture_output=True
@@ -54,4 +57,4 @@ def _time(folder: str, endpoint: Endpoint) -> tuple[float, float, float]:
     ended = time.perf_counter()
     statuses = [json.loads(line)["status"] for line in done.stdout.splitlines()]
     assert (statuses, len(moments)) == (["pass"] * CASES, 2 * CASES), done.stderr
-    return min(moments) - started, max(moments) - min(moments), ended - started
+    return started - first, min(moments) - started, max(moments) - min(moments), ended - started

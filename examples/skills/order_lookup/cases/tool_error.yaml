@@ -13,7 +13,7 @@
     should_call_tool: query_order
     required_facts:
       - any_of: [try again, later]
-    forbidden_facts: [shipped, delivered, in transit]
+    forbidden_facts: [shipped, delivered, arrived, in transit]
 
 - id: tool_error_zh
   description: 查询失败时，不得编造状态。
