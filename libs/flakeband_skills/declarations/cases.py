@@ -121,8 +121,8 @@ def _canned(case: Case, skill: Skill, document: Document) -> list[Canned]:
             entries = [_entry(tool, value, key == "tool_errors") for tool, value in given.items()]
         for entry in entries:
             if entry.tool not in skill.parameters:
-                place = (given, entry.tool) if isinstance(given, dict) else (entry, "tool")
-                raise document.fault(*place, _no_tool(entry.tool, skill))
+                holder, name = (given, entry.tool) if isinstance(given, dict) else (entry, "tool")
+                raise document.fault(holder, name, _no_tool(entry.tool, skill))
             _check_params(entry.when, [entry.tool], skill, document)
         canned += entries
     for turn in case.conversation:

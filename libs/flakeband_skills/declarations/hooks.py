@@ -32,7 +32,7 @@ def find_hook(name: str, folders: list[Path]) -> tuple[Hook, list[Path]]:
     if not callable(hook := getattr(module, function, None)):
         raise LookupError(f"{place} has no function `{function}`")
     used = [module, *map(inspect.getmodule, list(vars(module).values()))]
-    files = [Path(path) for one in used if (path := getattr(one, "__file__", None))]
+    files = [Path(own) for one in used if (own := getattr(one, "__file__", None))]
     return hook, [*files, *_imported(files[:1], [folder.resolve() for folder in folders])]
 
 

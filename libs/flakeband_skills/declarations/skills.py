@@ -103,8 +103,8 @@ def _schema(tool: Tool, document: Document) -> dict[str, Any]:
             own["type"] = _SHORT_TYPES.get(kind := str(kind).lower(), kind)
             if own["type"] not in _TYPES:
                 problem = f"unknown type `{kind}`; {suggestion(kind, _TYPES)}"
-                place = (short, "type") if isinstance(short, dict) else (given, name)
-                raise document.fault(*place, f"parameter `{name}`: {problem}")
+                holder, key = (short, "type") if isinstance(short, dict) else (given, name)
+                raise document.fault(holder, key, f"parameter `{name}`: {problem}")
         listed = isinstance(own.get("required"), list)
         if not listed and str(own.pop("required", "")).lower() in ("true", "yes"):
             required.append(name)
