@@ -22,10 +22,12 @@ def repository(here):
 
 
 @pytest.fixture(autouse=True)
-def endpoint(monkeypatch):
+def endpoint(monkeypatch, request):
     """Always in place, so that no test can reach a developer's own provider."""
     for name in [name for name in os.environ if name.startswith("OPENAI_")]:
         monkeypatch.delenv(name)
+    if not request.node.get_closest_marker("tools"):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # every client would load it anew
     with Endpoint() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
