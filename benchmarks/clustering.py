@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 from flakeband.learning.store import needs
 from flakeband.triage.clustering import Text, cluster
@@ -21,9 +21,16 @@ def main() -> None:
         ("thirty causes", lambda _: 30),
         ("a cause for every third", lambda n: n // 3),
     ):
-        small, large = (failures(count, causes(count)) for count in (1_000, 10_000))
-        times = [[_seconds(small), _seconds(large)] for _ in range(3)]
-        few, many = map(min, zip(*times, strict=True))
+        # Ten small jobs beside a large one, so that both meet the same noise. No job comes
+        # twice, or the small ones alone would be answered from caches.
+        times = [
+            (
+                fmean(_seconds(failures(1_000, causes(1_000), seed + n)) for n in range(10)),
+                _seconds(failures(10_000, causes(10_000), seed + 10)),
+            )
+            for seed in (0, 20, 40)
+        ]
+        few, many = map(median, zip(*times, strict=True))
         print(f"{kind}: {few:.2f} s and {many:.2f} s of CPU, {many / few:.1f}× (bar 15)")
     if not DEFECTS4J.is_dir():
         print("accuracy not measured: it needs ../shared/failures/defects4j")
@@ -62,9 +69,9 @@ def agreement(truth: Sequence, found: Sequence) -> tuple[float, float]:
     return 2 * pairs[0] / (pairs[1] + pairs[2]), 2 * precision * recall / (precision + recall)
 
 
-def failures(count: int, causes: int) -> list[Text]:
+def failures(count: int, causes: int, seed: int = 1) -> list[Text]:
     """Failed assertions, no two with one signature, so that all the work falls to similarity."""
-    chance = random.Random(1)
+    chance = random.Random(seed)
     names = ["".join(chance.choices("ghiklmnoprstu", k=6)) for _ in range(2_000)]
     made: list[Text] = []
     for _ in range(count):

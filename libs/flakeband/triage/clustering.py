@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import count
 from math import hypot, log, sqrt
 
 from flakeband.scoring.frames import Frame
@@ -69,12 +70,14 @@ def _surely_one(keys: Sequence[Sequence[str]]) -> list[int]:
 def _vectors(symptoms: Sequence[Symptom]) -> list[Vector]:
     """TF-IDF for each aspect by itself, so that a long stack does not drown a short message."""
     vectors: list[Vector] = [{} for _ in symptoms]
-    for number, (weight, terms_of) in enumerate(ASPECTS):
+    numbers = count()
+    for weight, terms_of in ASPECTS:
         counts = [Counter(terms_of(failure)) for failure in symptoms]
-        spread = Counter(term for count in counts for term in count)
+        spread = Counter(term for own in counts for term in own)
         rarity = {term: 1 + log((1 + len(counts)) / (1 + n)) for term, n in spread.items()}
-        for vector, count in zip(vectors, counts, strict=True):
-            part = {f"{number}{term}": (1 + log(n)) * rarity[term] for term, n in count.items()}
+        number = dict(zip(spread, numbers, strict=False))
+        for vector, own in zip(vectors, counts, strict=True):
+            part = {number[term]: (1 + log(n)) * rarity[term] for term, n in own.items()}
             vector |= _scaled(part, sqrt(weight))
     return [_scaled(vector, 1) for vector in vectors]
 

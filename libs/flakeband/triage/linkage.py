@@ -3,14 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
+from itertools import chain
 
-Vector = dict[str, float]
+# Weights, by the number of their term.
+Vector = dict[int, float]
 
 # A vector is compared with the few that have most in common with it, among the latest to share
 # each of its heaviest terms. Comparing every pair would take quadratic time.
 PROBED_TERMS = 24
-LATEST_HOLDERS = 16
-NEIGHBOURS = 8
+LATEST_HOLDERS = 8
+NEIGHBOURS = 5
 
 
 def link(vectors: Sequence[Vector], groups: Sequence[int], threshold: float) -> list[int]:
@@ -21,6 +23,9 @@ def link(vectors: Sequence[Vector], groups: Sequence[int], threshold: float) -> 
     parent = list(groups)
     sizes = Counter(groups)
     sums: defaultdict[int, Vector] = defaultdict(dict)
+    # A term that only one vector has adds to no product.
+    spread = Counter(chain.from_iterable(vectors))
+    vectors = [{term: w for term, w in vector.items() if spread[term] > 1} for vector in vectors]
     for vector, group in zip(vectors, groups, strict=True):
         _add(sums[group], vector)
 
@@ -63,12 +68,10 @@ def root(parent: list[int], index: int) -> int:
 
 
 def _likely_pairs(vectors: Sequence[Vector]) -> Iterator[tuple[int, int]]:
-    holders: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
-    spread = Counter(term for vector in vectors for term in vector)
+    holders: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
     for index, vector in enumerate(vectors):
         overlap: defaultdict[int, float] = defaultdict(float)
-        shared = [term for term in vector if spread[term] > 1]
-        for term in sorted(shared, key=vector.__getitem__)[-PROBED_TERMS:]:
+        for term in sorted(vector, key=vector.__getitem__)[-PROBED_TERMS:]:
             weight = vector[term]
             for other, its_weight in holders[term][-LATEST_HOLDERS:]:
                 overlap[other] += weight * its_weight
