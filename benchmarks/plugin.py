@@ -19,4 +19,4 @@ def main() -> None:
             "pytest": (pytest, 0),
             "pytest --flakeband": ([*pytest, "-p", "flakeband", "--flakeband"], 0),
         }
-        compare(commands, 3, 1.1, cwd=folder, env=variables)
+        compare(commands, 9, 1.1, cwd=folder, env=variables)

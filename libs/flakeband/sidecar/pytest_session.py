@@ -1,5 +1,6 @@
 """The pytest plugin once it is switched on: fetch the list, record, publish and gate."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 from flakeband.errors import FlakebandError
 from flakeband.events import QuarantineEntry
-from flakeband.reports.model import MalformedError
+from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.reading import tidy
 from flakeband.sidecar import account
 from flakeband.sidecar.context import Context
@@ -100,8 +101,16 @@ class _Session:
     # Last, so that it sees what other plugins have made of the exit status.
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._recorder is None or not (report := self._recorder.report(session)).cases:
-            return
+        # So many new objects would set off a collection over all that pytest holds.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)
+        try:
+            if self._recorder and (report := self._recorder.report(session)).cases:
+                self._finish(session, report)
+        finally:
+            gc.set_threshold(*thresholds)
+
+    def _finish(self, session: pytest.Session, report: Report) -> None:
         inputs = Inputs([report])
         try:
             tidy(report, self._intake.context.checkout.root)
