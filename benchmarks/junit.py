@@ -23,8 +23,8 @@ READERS = {
         " for s in junitparser.JUnitXml.fromfile(sys.argv[1]) for c in s]",
     ),
     "flakeband": (
-        "from flakeband.reports.reading import read_results",
-        "rows = list(read_results(sys.argv[1]))",
+        "from tools.results import read_results",
+        "rows = read_results(sys.argv[1])",
     ),
 }
 

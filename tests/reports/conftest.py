@@ -3,7 +3,8 @@ import json
 import pytest
 
 from flakeband.reports.finding import find
-from flakeband.reports.reading import read_report, read_results
+from flakeband.reports.reading import read_report
+from tools.results import read_results
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def read(save):
-    return lambda content: list(read_results(save(content)))
+    return lambda content: read_results(save(content))
 
 
 @pytest.fixture

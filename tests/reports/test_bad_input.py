@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from flakeband.errors import FlakebandError
 from flakeband.reports import limits
 from flakeband.reports.finding import find
-from flakeband.reports.reading import read_results
+from tools.results import read_results
 
 SAMPLES = [
     '<testsuites><testsuite name="s" timestamp="2026-03-02T14:05:00"><testcase classname="c" '
@@ -108,7 +108,7 @@ def test_a_file_past_the_limit_is_refused_unread(save):
     with path.open("r+b") as file:
         file.truncate(limits.MAX_STREAMED_BYTES + 1)
     with pytest.raises(FlakebandError, match="may hold 2 GB"):
-        list(read_results(path))
+        read_results(path)
 
 
 @pytest.mark.parametrize("form", ["xml", "json"])

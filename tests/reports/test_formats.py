@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flakeband.reports.reading import read_results
+from tools.results import read_results
 
 
 def go(*events):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flakeband.errors import FlakebandError
-from flakeband.reports.reading import read_results
+from tools.results import read_results
 
 PASS, FAIL = '<testcase name="a"/>', '<testcase name="a"><failure message="x"/></testcase>'
 GO = '<properties><property name="go.version" value="go1.22"/></properties>'
@@ -63,7 +63,7 @@ def test_bazels_file_for_each_attempt_makes_one_run(save, tmp_path):
         save(
             suite(FAIL.replace('"x"', f'"{number}"')), f"target/test_attempts/attempt_{number}.xml"
         )
-    results = list(read_results(tmp_path))
+    results = read_results(tmp_path)
     assert [(r.attempt, r.error_message) for r in results] == [
         (1, "1"), (2, "2"), (3, "10"), (4, None),
     ]  # fmt: skip

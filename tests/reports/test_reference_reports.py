@@ -3,11 +3,11 @@
 import json
 from collections import Counter
 
-from flakeband.reports.reading import read_results
+from tools.results import read_results
 
 
 def counts(path):
-    results = list(read_results(path))
+    results = read_results(path)
     statuses = Counter(result.status for result in results)
     outcomes = {}
     for result in results:

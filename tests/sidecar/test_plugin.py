@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from flakeband.reports.reading import read_results
+from tools.results import read_results
 from tools.servers import FLAKEBAND
 
 SUITE = """

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -12,35 +12,14 @@ from msgspec.structs import replace
 
 from flakeband.errors import FlakebandError
 from flakeband.events import Result
-from flakeband.reports.finding import HISTORY, Source, find
+from flakeband.reports.finding import Source
 from flakeband.reports.formats import FORMATS
-from flakeband.reports.history import read_history
 from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, MAX_STREAMED_BYTES, check_count, clip
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.naming import settle_ids
 from flakeband.reports.properties import result_fields
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-
-
-def read_results(*patterns: str | Path, **fields: Any) -> Iterator[Result]:
-    """The results in these files, folders and globs: histories first, then reports by age.
-
-    Each report is a job of its own, unless `job_id` is among the `fields`, which are set on every
-    result of a report. Raises FlakebandError for the first bad file.
-    """
-    found = find(patterns)
-    if found.errors:
-        raise FlakebandError(found.errors[0])
-    reports = {}
-    for source in found.sources:
-        if source.format == HISTORY:
-            yield from read_history(source.paths[0])
-        else:
-            report = read_report(source)
-            reports[report.digest] = report
-    for report in sorted(reports.values(), key=lambda report: (report.started_at, report.digest)):
-        yield from results_of([report], **{"job_id": job_id_of([report])} | fields)
 
 
 def read_report(source: Source, root: Path | None = None) -> Report:
