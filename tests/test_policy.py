@@ -80,3 +80,26 @@ def test_the_last_rule_wins_for_each_setting_and_brackets_are_plain_text():
 def test_check_writes_the_policy_with_its_defaults(written):
     result = CliRunner().invoke(main, ["policy", "check", str(written), "--json"])
     assert msgspec.json.decode(result.stdout, type=Policy) == Policy(mode="observe")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fitting"),
+    [
+        ("tests/pay/*", "ABD"),
+        ("tests/pay/test_card.py", "ABD"),
+        ("tests/pay/test_card.py::*", "ABD"),
+        ("*/test_card.py::TestVisa::test_*", "B"),
+        ("tests/pay/test_card.py::test_ok", "AD"),
+        ("tests.pay.*", "AB"),
+        ("*::test_ok", "ABCD"),
+    ],
+)
+def test_a_path_fits_the_dotted_ids_of_pytest(pattern, fitting):
+    tests = {
+        "A": "tests.pay.test_card::test_ok",
+        "B": "tests.pay.test_card.TestVisa::test_ok",
+        "C": "tests.payroll.test_cards::test_ok",
+        "D": "tests/pay/test_card.py::test_ok",
+    }
+    policy = parse_policy(f'[[tests]]\nmatch = "{pattern}"\nnever_quarantine = true')
+    assert "".join(k for k, t in tests.items() if policy.for_test(t).never_quarantine) == fitting

@@ -142,7 +142,7 @@ class Policy(Struct, frozen=True):
         """Every rule that fits the test, merged into one."""
         settings: dict[str, Any] = {}
         for rule in self.tests:
-            if fits(test_id, rule.match):
+            if _names_test(test_id, rule.match):
                 settings |= {k: v for k, v in msgspec.structs.asdict(rule).items() if v is not None}
         settings["match"] = test_id
         return TestRule(**settings)
@@ -159,6 +159,16 @@ Policies = Callable[[str, int], Policy]
 def fits(name: str, pattern: str) -> bool:
     """`*` and `?` are wildcards. Brackets are plain text, since test ids are full of them."""
     return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def _names_test(test_id: str, pattern: str) -> bool:
+    """People write a pytest test as a path, while its id has dots."""
+    as_path = "/" in pattern or ".py" in pattern
+    return fits(test_id, pattern) or (as_path and fits(_dotted(test_id), _dotted(pattern)))
+
+
+def _dotted(name: str) -> str:
+    return re.sub(r"\.py::|\.py(?=\*)|::|/", ".", re.sub(r"\.py$", ".py*", name))
 
 
 def parse_policy(text: str, source: str = "policy") -> Policy:

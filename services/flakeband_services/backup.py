@@ -36,6 +36,8 @@ def back_up(data: Path, archive: Path) -> None:
         raise FlakebandError(f"{archive} exists; a backup overwrites nothing")
     if archive.resolve().is_relative_to(data.resolve()):
         raise FlakebandError(f"{archive} is inside {data}; keep a backup somewhere else")
+    if not archive.parent.is_dir():
+        raise FlakebandError(f"cannot write {archive}: there is no folder {archive.parent}")
     with (
         _explained(f"cannot write {archive}"),
         hold(data, "backup"),

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from flakeband.events.terms import DAY, HOUR
+from flakeband.reports.naming import pytest_id
 from tests.builders import TEST, Story, quarantined
 from tests.gateway.stack import AWKWARD
 
@@ -101,3 +103,15 @@ def test_with_several_projects_and_none_named_they_are_listed(stack, shop):
     assert refused.exit_code == 2
     assert other.name in refused.stderr
     assert other.name in stack.cli("top", "--project", "typo").stdout
+
+
+def test_a_test_can_be_named_as_pytest_names_it(stack):
+    story = quarantined()
+    story.results = [replace(each, test_id=pytest_id(each.test_id)) for each in story.results]
+    shop = stack.project(story)
+
+    assert "Claimed: tests.test_cart::test_total" in shop.cli("claim", TEST).stdout
+    assert shop.cli("rename", TEST, "tests/test_cart.py::TestSum::test_all").exit_code == 0
+    stack.settle()
+    shown = json.loads(shop.cli("show", "tests/test_cart.py::TestSum::test_all", "--json").stdout)
+    assert (shown["test_id"], shown["quarantined"]) == ("tests.test_cart.TestSum::test_all", True)

@@ -55,6 +55,7 @@ def test_a_backup_taken_under_load_goes_on_to_what_replay_gives(tmp_path):
 
     assert "is not empty" in refusal("restore", archive, "--data", copy)
     assert "overwrites nothing" in refusal("backup", archive, "--data", copy)
+    assert "there is no folder" in refusal("backup", tmp_path / "no/b.tar.gz", "--data", copy)
     archive.write_bytes(archive.read_bytes()[:-20])
     assert "damaged" in refusal("restore", archive, "--data", tmp_path / "third")
     assert [path.suffix for path in (tmp_path / "third").iterdir()] == [".lock"]

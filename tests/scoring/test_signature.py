@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import pytest
 
 from flakeband.scoring.frames import frames
 from flakeband.scoring.reasons import derive_reason
 from flakeband.scoring.signature import signature, summary
+from tools.results import read_results
 
 PYTEST = """cart = <Cart at 0x7f{n}>
 
@@ -131,3 +135,33 @@ def test_stored_signatures_stay_valid():
 )
 def test_the_reason_is_derived_from_the_text(text, reason):
     assert derive_reason(text) == reason
+
+
+FAILING = """
+import json, pytest
+
+def load(text):
+    return json.loads(text)
+
+@pytest.mark.parametrize("way", range(5))
+def test_it(way):
+    assert way != 0
+    assert way - 1 != 0
+    if way == 2:
+        load("{")
+    if way == 3:
+        json.loads("{")
+    pytest.fail("no")
+"""
+
+
+def test_pytest_gives_one_signature_in_every_style_that_shows_the_stack(tmp_path):
+    (tmp_path / "test_it.py").write_text(FAILING)
+    found = set()
+    for style in ("auto", "long", "short", "native"):
+        command = [sys.executable, "-m", "pytest", f"--tb={style}", "--junitxml=out.xml"]
+        subprocess.run(command, cwd=tmp_path, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+        results = read_results(tmp_path / "out.xml")
+        found.add(tuple(signature(each.error_message, each.stack_trace) for each in results))
+    [signatures] = found
+    assert len(set(signatures)) == 5

@@ -25,7 +25,9 @@ def test_what_cannot_be_sent_now_is_sent_later_once(gateway, status, code):
         done = flakeband("publish", "a.xml")
         assert done.exit_code == code
         assert f"answered {status}" in done.stderr
-    assert flakeband("publish", "--flush").exit_code != 0
+    flushed = flakeband("publish", "--flush")
+    assert flushed.exit_code != 0
+    assert "still in the spool: 1 file" in flushed.stderr
     gateway.refusal = None
     assert [answer("publish", "--flush")["unspooled"] for _ in range(2)] == [3, 0]
     assert (len(gateway.attempts), len(gateway.jobs)) == (3, 1)

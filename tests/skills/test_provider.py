@@ -175,7 +175,7 @@ def test_the_key_is_in_no_report_cache_recording_or_log(endpoint, here):
     run("--record")
 
     files = [path for path in here.rglob("*") if path.is_file()]
-    assert {"recorded.json", "latest.html", "latest.xml"} <= {path.name for path in files}
+    assert {"recorded.json", "latest.html", "latest.xml", ".gitignore"} <= {p.name for p in files}
     assert list(here.glob("state/skills/*.json"))
     assert b"Wrong key" in done.stdout
     for text in [done.stdout, done.stderr, *(path.read_bytes() for path in files)]:

@@ -133,7 +133,7 @@ def test_a_post_hook_can_assert():
     write({"skills/shop/hooks.py": HOOKS})
     result = once(f"{ASKS}post_hook: hooks.check")
     assert (kinds(result), result["fail_reason"]) == (["hook_assertion"], "ASSERTION")
-    assert "it was curt" in result["reasons"][0]
+    assert "it was curt (hooks.py:" in result["reasons"][0]
 
 
 @pytest.mark.parametrize(

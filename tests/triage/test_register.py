@@ -115,6 +115,7 @@ def test_a_cause_is_announced_when_it_comes_to_the_default_branch_and_when_it_co
     assert [(f.kind, f.owners) for f in triage.findings] == [("new_cause", ["@cart", "@lead"])]
     triage.runs("..FF")
     assert len(triage.findings) == 2
+    assert "seen in 5 jobs so far" in triage.findings[1].summary
 
 
 def test_a_job_that_is_published_again_changes_nothing():

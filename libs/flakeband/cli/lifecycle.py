@@ -12,6 +12,7 @@ from flakeband.api.answers import AuditEntry, Page
 from flakeband.api.words import moment, one_line
 from flakeband.cli.options import echo_json, json_option, project_option, url_option
 from flakeband.cli.remote import Remote, actor_option
+from flakeband.cli.spelling import in_either_spelling
 from flakeband.events.terms import RootCause, Verdict
 
 UNITS = ("seconds", "minutes", "hours", "days", "weeks")
@@ -113,7 +114,14 @@ def _give(
     as_json: bool,
     **fields: Any,
 ) -> None:
-    outcome = Remote(url, project).send(orders.Outcome, "POST", f"test/{route}", kind(**fields))
+    remote = Remote(url, project)
+    named = [name for name in ("test_id", "new_test_id") if name in fields]
+
+    def send(*tests: str) -> orders.Outcome:
+        order = kind(**fields | dict(zip(named, tests, strict=True)))
+        return remote.send(orders.Outcome, "POST", f"test/{route}", order)
+
+    outcome = in_either_spelling(send, *(fields[name] for name in named))
     if as_json:
         echo_json(outcome)
     elif card := outcome.card:

@@ -5,6 +5,7 @@ from threading import Event
 
 import click
 
+from flakeband.api.words import count
 from flakeband.cli.job_options import echo_lines, job_options
 from flakeband.cli.options import echo_json, json_option
 from flakeband.reports.finding import find
@@ -63,8 +64,11 @@ def publish(
     link = Link(settings)
     inputs = intake.read(find(paths))
     receipt = publish_inputs(inputs, intake, link, backfill=backfill, spool=not no_spool)
+    left = len(link.spool.sizes()) if flush else 0
+    if left:
+        receipt.warnings.append(f"still in the spool: {count(left, 'file')}")
     _tell(receipt, as_json)
-    sys.exit(receipt.exit_code or (75 if flush and link.spool.sizes() else 0))
+    sys.exit(receipt.exit_code or (75 if left else 0))
 
 
 def _watch(watcher: Watcher, folder: Path, as_json: bool) -> None:

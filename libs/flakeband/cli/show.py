@@ -7,6 +7,7 @@ import click
 from flakeband.api.answers import Page, TestDetail, TestRow
 from flakeband.cli.options import echo_json, json_option, project_option, url_option
 from flakeband.cli.remote import Remote
+from flakeband.cli.spelling import in_either_spelling
 from flakeband.errors import FlakebandError
 from flakeband.links import page_link
 from flakeband.sidecar.client import RefusedError
@@ -24,7 +25,7 @@ def show(test: str, url: str, project: str | None, as_json: bool) -> None:
     """
     remote = Remote(url, project)
     try:
-        detail = remote.get(TestDetail, "test", id=test)
+        detail = in_either_spelling(lambda name: remote.get(TestDetail, "test", id=name), test)
     except RefusedError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise

@@ -66,7 +66,7 @@ def _print(summary: Summary, page: Page[TestRow], by: str) -> None:
         f"{count(summary.jobs, 'job')}; " + Text(", ").join(bands)
     )
     console.print(
-        f"Expected green builds: {percent(summary.expected_green)}, or "
+        f"Expected green builds, counting flakes alone: {percent(summary.expected_green)}, or "
         f"{percent(summary.expected_green_quarantined)} with quarantine. Target: "
         f"{percent(summary.green)}.\nBudget: {summary.derivation}.",
         style="dim",

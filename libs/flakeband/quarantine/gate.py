@@ -124,7 +124,7 @@ def _not_quarantined(attempt: Attempt, entry: QuarantineEntry | None) -> _Findin
     if attempt.board_flagged:
         why = f"ran on {attempt.hardware_id}, which is flagged as bad; run it on another board"
         return _Finding(False, "bad_board", why)
-    return _Finding(False, "not_quarantined", entry.why if entry else "not known to be flaky")
+    return _Finding(False, "not_quarantined", entry.why if entry else "not quarantined")
 
 
 def _use(excuse: Excuse, attempt: Attempt) -> _Finding:

@@ -1,6 +1,7 @@
 """The frames of a stack trace, whichever language wrote it."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 MAX_LINES = 400
@@ -13,6 +14,8 @@ class Frame(NamedTuple):
     line: int
     # Part of a test framework, a language's runtime or an installed package.
     foreign: bool
+    # The first line of the source that it was running. Only Python's stacks show that.
+    statement: str = ""
 
 
 _PYTHON = re.compile(r'\s*File "(?P<file>[^"]+)", line (?P<line>\d+), in (?P<function>\S+)')
@@ -55,14 +58,19 @@ def frames(stack: str) -> list[Frame]:
         lines = lines[: MAX_LINES // 2] + lines[-MAX_LINES // 2 :]
     inward: list[Frame] = []
     outward: list[Frame] = []
-    shown_function = previous = ""
-    for whole in lines:
+    shown_function = marked = previous = ""
+    for whole, following in pairwise([*lines, ""]):
         line = whole[:MAX_LINE]
         if definition := _PYTHON_DEF.match(line):
             shown_function = shown_function or definition[1]
+        elif line.startswith(">   "):
+            marked = line[1:]
         elif match := _PYTHON.match(line) or _PYTEST.match(line):
-            inward.append(_frame(match, shown_function))
-            shown_function = ""
+            # pytest's long style shows the source above the place, and the others below it.
+            below = following[:MAX_LINE] if following.startswith("    ") else ""
+            statement = below if match["function"] else marked
+            inward.append(_frame(match, shown_function, statement.strip()))
+            shown_function = marked = ""
         elif (match := _GO_PANIC.match(line)) and (call := _GO_CALL.match(previous)):
             outward.append(_frame(match, call["function"]))
         elif match := next(filter(None, (p.match(line) for p in _INNERMOST_FIRST)), None):
@@ -77,8 +85,8 @@ def is_frame(line: str) -> bool:
     return any(p.match(line) for p in (_PYTHON, _PYTEST, _GO_PANIC, *_INNERMOST_FIRST[:-1]))
 
 
-def _frame(match: re.Match[str], function: str) -> Frame:
+def _frame(match: re.Match[str], function: str, statement: str = "") -> Frame:
     function = match.groupdict().get("function") or function
     file = match["file"].replace("\\", "/")
     foreign = bool(_FOREIGN_FUNCTION.match(function) or _FOREIGN_FILE.search(file))
-    return Frame(function, file, int(match["line"] or 0), foreign)
+    return Frame(function, file, int(match["line"] or 0), foreign, statement)

@@ -19,7 +19,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _EXCEPTION = re.compile(r"(?:E +)?((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure|Timeout))(?::|$)")
 _CAUSE = re.compile(r"^[ \t]*(?:Caused by|\[cause\]|cause): +(\S.*)$", re.MULTILINE)
 _STATEMENT = re.compile(r"^[ \t]*>[ \t]+(?:\d+ \|)?(.+)$", re.MULTILINE)
-_TRACEBACK_STATEMENT = re.compile(r'^ *File ".*", line \d+, in .*\n {4,}(\S.*)$', re.MULTILINE)
 # Where a message stops describing the failure, and goes on with logs or source.
 _END_OF_MESSAGE = re.compile(r"Call log:|goroutine \d+|-+ ?Captured|>? ?\d+ \||\+ +(where|and) ")
 _BANNER = re.compile(r"=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|[-_= ]+$")
@@ -41,7 +40,8 @@ _NUMBERS = re.compile(r"[-+]?#(?:-[b-df-hj-np-tv-z]{5}\b|(?:[-+.,:/_ ]{1,2}|e[-+
 
 
 def signature(message: str | None, stack: str | None) -> str:
-    described = error_text(message, stack)
+    # pytest names the exception of a plain assert in only some of its styles.
+    described = re.sub("^AssertionError: (?=assert )", "", error_text(message, stack))
     place = failing_place(stack or message or "")
     if not described and not place:
         return UNKNOWN_SIGNATURE
@@ -89,7 +89,7 @@ def failing_place(stack: str) -> str:
     if not own:
         return ""
     function = re.sub(r"\d+", "#", own[0].function) or own[0].file.rpartition("/")[2]
-    statements = _STATEMENT.findall(stack) or _TRACEBACK_STATEMENT.findall(stack)
+    statements = [own[0].statement] if own[0].statement else _STATEMENT.findall(stack)
     return f"{function} {mask(statements[-1][:LINE_LENGTH])}" if statements else function
 
 

@@ -171,12 +171,13 @@ def _announcement(cause: Cluster) -> Finding:
     label = f"{cause.labels[0].label}, " if cause.labels else ""
     tests = cause.tests[0] + (f" and {cause.failures - 1:,} more" if cause.failures > 1 else "")
     commit = f" at {cause.commit_sha[:10]}" if cause.commit_sha else ""
+    before = f"; seen in {cause.jobs:,} jobs so far" if cause.jobs > 1 else ""
     return Finding(
         finding_id=f"cause/{cause.job_key}/{cause.cause_id}",
         project=cause.project,
         kind="new_cause",
         at=cause.at,
-        summary=f"{cause.summary} ({label}in {tests}{commit})",
+        summary=f"{cause.summary} ({label}in {tests}{commit}{before})",
         owners=[route.to for route in cause.routes],
         job_id=cause.job_id,
         job_url=cause.job_url,

@@ -32,7 +32,10 @@ FORMATS: dict[str, tuple[str, Callable[[Run], str]]] = {
 
 def file_run(run: Run, folder: Path) -> None:
     home = folder / re.sub(r"[^\w-]", "_", run.commit or "no-commit")[:64]
+    new = not folder.exists()
     home.mkdir(parents=True, exist_ok=True)
+    if new:
+        (folder / ".gitignore").write_text("*\n")
     for suffix, render in FORMATS.values():
         text = render(run)
         for path in home / f"{run.started_at:%Y%m%dT%H%M%S%f}-{run.source}", folder / "latest":

@@ -4,7 +4,9 @@ import asyncio
 import inspect
 import re
 from concurrent.futures import Future
+from pathlib import Path
 from threading import Thread
+from traceback import extract_tb
 from typing import Any, TypeVar
 
 import msgspec
@@ -38,7 +40,9 @@ async def call_hook(name: str, hook: Hook, argument: dict[str, Any], seconds: fl
         return value
     kind = "hook_assertion" if isinstance(error, AssertionError) else "hook_error"
     expected = f"{name} to raise no {type(error).__name__}"
-    raise StoppedError(kind, expected, f"it did: {redact(str(error))}")
+    place = extract_tb(error.__traceback__)[-1]
+    where = f"{Path(place.filename).name}:{place.lineno}"
+    raise StoppedError(kind, expected, redact(f"it did: {str(error) or place.line} ({where})"))
 
 
 def filled(value: T, kind: type[T], state: dict[str, Any]) -> T:

@@ -68,17 +68,19 @@ def _transition(move: BandTransition, public_url: str) -> Notice:
 
 def _finding(finding: Finding, public_url: str) -> Notice:
     headline, urgency = FINDINGS.get(finding.kind, (finding.kind, 2))
+    joint = ":"
     if finding.test_id:
         subject, view = finding.test_id, "test"
     elif finding.hardware_id:
         subject, view = finding.hardware_id, "benches"
     else:
         subject, view = finding.job_id or finding.project, "job"
+        joint = " in job" if finding.job_id else " in"
     return Notice(
         id=f"finding/{finding.project}/{finding.finding_id}",
         project=finding.project,
         kind=finding.kind,
-        what=f"{headline}: {subject}",
+        what=f"{headline}{joint} {subject}",
         why=finding.summary,
         owners=finding.owners,
         link=page_link(public_url, finding.project, view, id=subject),

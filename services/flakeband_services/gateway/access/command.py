@@ -48,6 +48,8 @@ def token() -> None:
 @data_option
 def create(name: str, project: str, scopes: set[str], data: Path) -> None:
     """Print a new token, once. NAME stands for it in lists and in the audit trail."""
+    if not data.exists():
+        click.echo(f"{data} is new; the token works only for a server with this --data.", err=True)
     tokens = Tokens(data)
     click.echo(tokens.create(name, project_name(project), scopes, _now()))
     click.echo(f"Keep it now: {tokens.path} holds only its hash.", err=True)
