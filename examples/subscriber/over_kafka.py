@@ -10,6 +10,7 @@ import sys
 from confluent_kafka import Consumer
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
+from confluent_kafka.serialization import SerializationError
 
 
 def act(change: dict) -> None:
@@ -34,7 +35,11 @@ def follow(brokers: str, gateway: str) -> None:
         if message.error():
             print(message.error(), file=sys.stderr)
             continue
-        change = deserialize(message.value())
+        try:
+            change = deserialize(message.value())
+        except SerializationError as error:  # someone else wrote to the topic
+            print(f"skipped offset {message.offset()}: {error}", file=sys.stderr)
+            continue
         if not change["backfill"]:
             act(change)
         # Committed after acting, so a crash repeats a transition and never skips one.

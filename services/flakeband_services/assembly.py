@@ -15,6 +15,7 @@ from fastapi import FastAPI
 
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events.catalogue import TOPICS
+from flakeband.links import DEFAULT_URL
 from flakeband_services.quarantine import service as quarantine
 from flakeband_services.runtime import logs, metrics, web
 from flakeband_services.runtime.contract import Log, Service
@@ -70,7 +71,7 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
     services = [service for service in processing if settings.runs(service.name)]
     app = FastAPI(openapi_url=None)
     if settings.runs("notifier"):
-        services.append(_notifier(settings, settings.public_url or url))
+        services.append(_notifier(settings, _page_url(settings, url)))
     if settings.runs("history") or settings.runs("gateway"):
         app = _add_history_and_gateway(settings, runtime, services, crew, cleanup) or app
 
@@ -108,6 +109,13 @@ def _runtime(settings: Settings, processing: Sequence[Service], crew: Crew) -> R
         partitions=settings.partitions,
         retention_days=settings.retention_days,
     )
+
+
+def _page_url(settings: Settings, own_url: str) -> str:
+    if settings.public_url or settings.runs("gateway"):
+        return settings.public_url or own_url
+    logger.warning("no --public-url, so messages link to the default address", url=DEFAULT_URL)
+    return DEFAULT_URL
 
 
 def _notifier(settings: Settings, public_url: str) -> Service:

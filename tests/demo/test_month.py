@@ -61,3 +61,16 @@ def test_the_gauges_follow_the_project_and_name_no_test(robots):
     robots.order("verdict", red, verdict="observe", root_cause="defect").raise_for_status()
     stack.settle()
     assert read()["overdue_tests", "red"] == 0
+
+
+def test_a_rebuild_keeps_every_band_and_verdict(robots):
+    def standings():
+        rows = robots.get("tests", limit=1000)["items"]
+        cards = [robots.get("test", id=row["test_id"]) for row in rows if row["band"] != "green"]
+        return {card["test_id"]: (card["band"], card["verdict"]) for card in cards}
+
+    before = standings()
+    assert robots.cli("rebuild").exit_code == 0
+    robots.stack.settle()
+    assert standings() == before
+    assert any(verdict for _, verdict in before.values())

@@ -221,7 +221,7 @@ def test_a_jobs_causes_come_in_priority_order_and_a_label_can_be_corrected(page,
     dialog.get_by_label("Your name").fill("@qa")
     button(dialog, "Correct labels").click()
 
-    expect(main).to_contain_text("set by a person")
+    expect(main).to_contain_text("Set by ")
     corrected = {c["cause_id"]: c["labels"] for c in robots.get("job", id=job)["causes"]}
     assert [each["label"] for each in corrected[causes[0]["cause_id"]]] == ["TEST_BUG"]
     assert "TEST_BUG" in robots.get("audit")["items"][0]["detail"]

@@ -108,6 +108,8 @@ def test_a_fixed_test_is_on_probation_until_its_streak_is_done():
     story = quarantined().order("claim").order("verdict", verdict="fixed", root_cause="defect")
     assert (story.card().status, story.card().quarantined) == ("probation", False)
     assert story.rule() == "not_quarantined"
+    assert story.card().why.startswith("on probation")
+    assert story.card().why.endswith("since its release")
     assert story.runs("." * 29).card().status == "probation"
     assert story.runs("." * 40).card().status == "stable"
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from flakeband.sidecar.settings import DEFAULT_URL
+from flakeband.links import DEFAULT_URL
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -6,8 +6,7 @@ import click
 import msgspec
 
 from flakeband.events.terms import project_name
-
-DEFAULT_URL = "http://127.0.0.1:8420"
+from flakeband.links import DEFAULT_URL
 
 url_option = click.option(
     "--url",

@@ -75,7 +75,8 @@ def _watch(watcher: Watcher, folder: Path, as_json: bool) -> None:
     stopped = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
-    click.echo(f"flakeband: watching {inert(str(folder))}", err=True)
+    absent = "" if folder.is_dir() else ", which does not exist yet"
+    click.echo(f"flakeband: watching {inert(str(folder))}{absent}", err=True)
     last = False
     while not last:
         last = stopped.wait(0.5)

@@ -12,13 +12,14 @@ from flakeband.api.triage import JobDetail, LabelOrder
 from flakeband.api.words import count, moment
 from flakeband.backtest import stamp_history
 from flakeband.cli.job_options import echo_lines
-from flakeband.cli.options import DEFAULT_URL, echo_json, json_option, project_option, url_option
+from flakeband.cli.options import echo_json, json_option, project_option, url_option
 from flakeband.cli.policy_file import load_policy
 from flakeband.cli.remote import Remote, actor_option
 from flakeband.errors import FlakebandError
 from flakeband.events import Cluster, Job, LabelModel, QuarantineList
 from flakeband.events.triage import Label
 from flakeband.learning.store import load_model
+from flakeband.links import DEFAULT_URL
 from flakeband.reports.finding import find
 from flakeband.scoring.stamping import stamp_job
 from flakeband.sidecar.account import inert, problem_lines

@@ -13,8 +13,8 @@ def derivation(green: float, tests: int) -> str:
     tests = max(tests, 1)
     allowed = budget(green, tests)
     return (
-        f"1 − {green:g}^(1/{tests}) = {allowed:.3g}: if each of {tests:,} tests flakes once in "
-        f"{1 / allowed:,.0f} runs, {green * 100:g}% of builds are green"
+        f"1 − {green:g}^(1/{tests}) = {allowed:.3g}: if each of the {tests:,} tests that a build "
+        f"runs flakes once in {1 / allowed:,.0f} runs, {green * 100:g}% of builds are green"
     )
 
 

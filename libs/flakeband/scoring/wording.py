@@ -8,18 +8,23 @@ from flakeband.scoring.weighing import standard_for
 
 
 def why(card: Card, policy: Policy) -> str:
+    evidence = "evidence of flakiness"
+    if card.released_at is not None:
+        evidence += " since its release"
     if card.quarantined:
         text = _why_quarantined(card, policy)
     elif card.rule == "some_evidence":
         text = f"has flaked, but is not quarantined: {_what_is_missing(card, policy)}"
     elif card.band == "yellow":
-        text = f"recent failures give it a score of {card.score:g}, with no evidence of flakiness"
+        text = f"recent failures give it a score of {card.score:g}, with no {evidence}"
     elif card.renamed_to:
         text = f"renamed to {card.renamed_to}"
     elif card.score:
-        text = f"a low score of {card.score:g}, and no evidence of flakiness"
+        text = f"a low score of {card.score:g}, and no {evidence}"
     else:
-        text = "no recent failure, and no new evidence of flakiness"
+        text = f"no recent failure, and no new {evidence}"
+    if card.probation and not card.quarantined:
+        text = f"on probation since it was declared fixed; {text}"
     causes = card.weighing.causes if card.weighing else []
     return "; ".join([*(cause.detail for cause in causes), text])
 

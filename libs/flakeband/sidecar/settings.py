@@ -7,10 +7,10 @@ from typing import Any, Self
 from msgspec import Struct
 
 from flakeband.errors import FlakebandError
+from flakeband.links import DEFAULT_URL
 from flakeband.reports.model import MalformedError
 from flakeband.reports.properties import field_value
 
-DEFAULT_URL = "http://127.0.0.1:8420"
 _RESULT_FIELDS = {
     "env": "env_id",
     "tier": "env_tier",

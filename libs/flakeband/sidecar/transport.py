@@ -7,9 +7,10 @@ import msgspec
 
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import QuarantineList
+from flakeband.links import DEFAULT_URL
 from flakeband.sidecar.client import Client, RefusedError, project_path
 from flakeband.sidecar.parcels import Parcel
-from flakeband.sidecar.settings import DEFAULT_URL, Settings
+from flakeband.sidecar.settings import Settings
 
 _LIST_SECONDS = 10
 

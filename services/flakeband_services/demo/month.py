@@ -113,6 +113,8 @@ class _Month:
             for number, outcome in enumerate(self._run(test, day, known, mistakes or []), 1)
         ]
         attempts, job = self._stamper.stamp(results)
+        for attempt in attempts:  # a rebuild puts attempts among the orders by when they came
+            attempt.received_at = attempt.started_at
         ruling = self._backtest.gate(attempts)
         excused = {decision.test_id for decision in ruling.excused}
         for failure in job.failures:

@@ -119,5 +119,7 @@ def _value(written: str, variable: str, place: str) -> str:
     if written and variable:
         raise FlakebandError(f"{place}: is given both in the file and as a variable")
     if variable and not os.environ.get(variable, "").strip():
-        raise FlakebandError(f"{place}_env: the environment variable that it names is not set")
+        # What is no variable's name may be the secret itself, pasted in the wrong key.
+        named = variable if variable.isidentifier() and variable.isupper() else "that it names"
+        raise FlakebandError(f"{place}_env: the environment variable {named} is not set")
     return (os.environ[variable] if variable else written).strip()

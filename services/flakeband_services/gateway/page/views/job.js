@@ -65,11 +65,8 @@ function cause(at, found, index) {
     h(
       "p",
       labelPill(label),
-      ` ${capital(oneLine(evidence))} · `,
-      h(
-        "span.soft.small",
-        source === "person" ? "set by a person" : `${percent(confidence)} by the ${source}`,
-      ),
+      ` ${capital(oneLine(evidence))}`,
+      source !== "person" && h("span.soft.small", ` · ${percent(confidence)} by the ${source}`),
     );
   const route = ({ to, why }) =>
     h("p", h("strong", oneLine(to)), h("span.soft", ` · ${oneLine(why)}`));

@@ -59,9 +59,10 @@ export async function test(at) {
 }
 
 function standing(at, found) {
-  const reasons = new Set([found.why, ...found.causes.map(({ detail }) => detail)]);
+  const details = found.causes.map(({ detail }) => detail);
+  const reasons = [found.why, ...details.filter((detail) => !found.why.includes(detail))];
   return facts({
-    Why: [...reasons].map((reason) => h("p", capital(oneLine(reason)))),
+    Why: reasons.map((reason) => h("p", capital(oneLine(reason)))),
     Since: found.band !== "green" && when(found.quarantined_since ?? found.band_since),
     "At the gate": found.gate,
     [found.quarantined ? "Release" : "Outlook"]: found.outlook,
@@ -193,6 +194,11 @@ function rates(found) {
 }
 
 function pools({ pools }) {
+  // The card of a test that never fails is seldom written, so its counts would lag.
+  if (pools.length > 0 && pools.every(({ failing }) => !failing)) {
+    const names = pools.map(({ name }) => oneLine(name)).join(", ");
+    return card("Environments and boards", null, h("p.soft", `No failure in ${names}.`));
+  }
   const meter = ({ kind, name, failing, runs }) => [
     [h("span.soft", `${kind} `), oneLine(name)],
     failing / (runs || 1),
