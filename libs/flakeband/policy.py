@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -167,6 +168,7 @@ def _names_test(test_id: str, pattern: str) -> bool:
     return fits(test_id, pattern) or (as_path and fits(_dotted(test_id), _dotted(pattern)))
 
 
+@lru_cache(maxsize=4096)  # the scorer asks at every run of a held test, for every rule
 def _dotted(name: str) -> str:
     return re.sub(r"\.py::|\.py(?=\*)|::|/", ".", re.sub(r"\.py$", ".py*", name))
 

@@ -4,8 +4,11 @@ import sys
 import pytest
 
 from flakeband_skills.runner import real
+from tests.gateway.conftest import stack
 from tests.sidecar.stage import Repository
 from tests.skills.stage import KEY, Endpoint
+
+__all__ = ["stack"]
 
 
 @pytest.fixture(autouse=True)

@@ -4,17 +4,7 @@ import json
 
 import pytest
 
-from flakeband_services.runtime.embedded import consumers
-from tests.gateway.stack import running
 from tests.skills.stage import SKILL, numbered, order_in, refuses, shop, skills
-
-
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(consumers, "SINK_PAUSE", 0.01)
-        with running(tmp_path_factory.mktemp("stack")) as made:
-            yield made
 
 
 class Nights:

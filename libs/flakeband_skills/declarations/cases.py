@@ -8,7 +8,7 @@ from yaml import MappingNode, Node, SequenceNode
 
 from flakeband_skills.declarations.hooks import find_hook
 from flakeband_skills.declarations.plans import Hook, Plan, Skill, Step
-from flakeband_skills.declarations.reading import Document, misplaced, suggestion
+from flakeband_skills.declarations.reading import Document, key_advice
 from flakeband_skills.declarations.shapes import Canned, Case, Expected, Turn
 
 # With these, a schema may have parameters that are not among its own `properties`.
@@ -108,7 +108,7 @@ def _check_params(names: Iterable[str], tools: list[str], skill: Skill, document
     known = [name for schema in schemas for name in schema["properties"]]
     for name in names:
         if name not in known:
-            advice = misplaced(name) or suggestion(name, known)
+            advice = key_advice(name, known)
             whose = " or ".join(tools) or "any tool"
             raise document.fault(names, name, f"`{name}` is not a parameter of {whose}; {advice}")
 
@@ -153,6 +153,4 @@ def _hook(case: Case, key: str, skill: Skill, document: Document) -> Hook | None
 
 
 def _no_tool(name: str, skill: Skill) -> str:
-    return (
-        f"the skill has no tool `{name}`; {misplaced(name) or suggestion(name, skill.parameters)}"
-    )
+    return f"the skill has no tool `{name}`; {key_advice(name, skill.parameters)}"

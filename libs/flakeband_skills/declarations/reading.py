@@ -150,7 +150,7 @@ class Document:
             for name, value in self._pairs(node, key):
                 field = names.get(re.sub(r"[-_ ]", "", name.value).lower())
                 if field is None:
-                    advice = misplaced(name.value) or suggestion(name.value, fields)
+                    advice = key_advice(name.value, fields)
                     raise self._at(name, f"unknown key `{name.value}`; {advice}")
                 if field in given:
                     raise self._at(name, f"`{name.value}` repeats `{given[field][0].value}`")
@@ -192,12 +192,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"there are: {', '.join(known[:30]) or 'none'}"
 
 
-def misplaced(key: str) -> str | None:
-    """Advice, if the key is one that belongs elsewhere."""
+def key_advice(key: str, known: Iterable[str]) -> str:
+    """An unknown key belongs elsewhere, or is misspelt."""
     if homes := [s.__name__.lower() for s in Shape.__subclasses__() if key in _fields(s)]:
         home = " or ".join(f"`{home.removesuffix('file')}`" for home in homes)
         return f"it is a key of {home}, so check its indent"
-    return None
+    return suggestion(key, known)
 
 
 def _choose(node: Node, kinds: tuple[Any, ...]) -> Any:

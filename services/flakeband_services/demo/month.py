@@ -120,7 +120,7 @@ class _Month:
         for failure in job.failures:
             failure.excused = failure.test_id in excused
         job.blocked, job.runner_exit = bool(ruling.blocking), int(job.failed > 0)
-        self._backtest.learn(attempts, job)
+        self._backtest.learn(attempts)
         yield from attempts
         yield job
 
