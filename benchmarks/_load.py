@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import msgspec
 
+from flakeband.api.client import project_path
 from flakeband.events.terms import HOUR
-from flakeband.sidecar.client import project_path
 from tools import workload
 from tools.servers import Server
 

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from benchmarks._load import TESTS, passing_jobs, send
+from flakeband.api.client import project_path
 from flakeband.events import Batch
-from flakeband.sidecar.client import project_path
 from tests.builders import TEST, Story
 from tools import workload
 from tools.kafka_broker import Broker

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks._load import TESTS as SHARD_TESTS
 from benchmarks._load import passing_jobs, send
 from flakeband.events import Batch
-from flakeband_services.history.hatch import ask_through_hatch
+from flakeband_services.history.admin_socket import ask_through_socket
 from flakeband_services.runtime.embedded.shell import LOG_FILE
 from tools import workload
 from tools.servers import Server, wait_for
@@ -70,7 +70,7 @@ def grow(server: Server, total: int) -> None:
             if not shard % 10:
                 wait_for(lambda: server.consumed(consumer="scorer") > sent - 50_000, 600, 0.5)  # noqa: B023
         assert server.settle(workload.PROJECT, 600)["attempts"] == sent
-        history = ask_through_hatch(server.data, HISTORY_BYTES, "TSV")
+        history = ask_through_socket(server.data, HISTORY_BYTES, "TSV")
         print(
             f"{sent:>12,} {server.usage()[0]:>12,.0f} {median(sizes):>14,.0f} {max(sizes):>12,.0f}"
             f" {state_bytes(server):>12,} {(server.data / LOG_FILE).stat().st_size / 1e6:>7,.0f}"

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from flakeband.sidecar.client import project_path
+from flakeband.api.client import project_path
 from flakeband_services.runtime.clickhouse import Warehouse
 from tools.servers import Server, wait_for
 from tools.workload import PROJECT, batches, results

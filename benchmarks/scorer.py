@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import flakeband
-from flakeband.sidecar.broker import Connection
+from flakeband.broker import Connection
 from flakeband_services.runtime.cluster.clients import Clients
 from flakeband_services.runtime.cluster.topics import ensure_topics
 from tools import workload

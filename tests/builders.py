@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from flakeband.backtest import Backtest
-from flakeband.backtest.jobs import Stamper
+from flakeband.backtest.jobs import JobSequence
 from flakeband.events import BandTransition, Command, Finding, QuarantineList, Result
 from flakeband.policy import parse_policy
 from flakeband.quarantine.gate import NO_CHANGE
@@ -34,7 +34,7 @@ class Story:
     def __init__(self, policy="", neighbours=30):
         self.backtest = Backtest(parse_policy(policy))
         self.neighbours = [f"tests/test_other.py::test_{n}" for n in range(neighbours)]
-        self.stamper = Stamper(QuarantineList(project=PROJECT, policy=self.backtest.policy))
+        self.sequence = JobSequence(QuarantineList(project=PROJECT, policy=self.backtest.policy))
         self.now = START
         self.jobs = 0
         self.results, self.attempts, self.outputs = [], [], []
@@ -47,7 +47,7 @@ class Story:
     def job(self, marks, error=FLAKE, hours=1, **fields):
         """One job, with a mark for each test that is named. The others pass."""
         results = self.results_of(marks, error, hours, **fields)
-        attempts, job = self.stamper.stamp(results)
+        attempts, job = self.sequence.events(results)
         self.results += results
         self.attempts += attempts
         self.outputs += self.backtest.learn(attempts, job)
@@ -55,7 +55,7 @@ class Story:
 
     def gate(self, error=FLAKE, change=NO_CHANGE, marks=None, **fields):
         """The ruling on one more job, in which the test fails. Nothing is learned."""
-        attempts, _ = self.stamper.stamp(self.results_of(marks or {TEST: "F"}, error, **fields))
+        attempts, _ = self.sequence.events(self.results_of(marks or {TEST: "F"}, error, **fields))
         return self.backtest.gate(attempts, change)
 
     def rule(self, *args, **fields):

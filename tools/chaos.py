@@ -15,7 +15,7 @@ import click
 
 from flakeband.errors import UnavailableError
 from flakeband.events import Batch
-from flakeband.sidecar.kafka import KafkaTransport
+from flakeband.sidecar.delivery.kafka import KafkaTransport
 from tools import workload
 from tools.kafka_broker import Broker
 from tools.oracle import Oracle

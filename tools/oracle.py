@@ -6,12 +6,12 @@ from contextlib import closing
 import msgspec
 from kafka import KafkaConsumer, TopicPartition
 
+from flakeband.api.client import project_path
 from flakeband.backtest import Backtest
 from flakeband.events import BandTransition, Batch, QuarantineList, Scorecard
 from flakeband.events.catalogue import key_of
 from flakeband.quarantine.entries import entry_of
 from flakeband.scoring.card import Card
-from flakeband.sidecar.client import project_path
 from flakeband_services.runtime.embedded.shell import LOG_FILE
 from flakeband_services.runtime.folding import open_envelope
 from tools.servers import Server

@@ -14,9 +14,9 @@ from typing import Any, Self
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
+from flakeband.api.client import Client, project_path
 from flakeband.errors import UnavailableError
 from flakeband.events import BandTransition, Batch
-from flakeband.sidecar.client import Client, project_path
 from tools.kafka_broker import free_port
 
 FLAKEBAND = [sys.executable, "-m", "flakeband"]

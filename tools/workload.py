@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from flakeband.backtest import stamp_history
+from flakeband.backtest import history_events
 from flakeband.events import Batch, QuarantineList, Result
 
 PROJECT = "load"
@@ -49,5 +49,5 @@ def _error(test: int, chance: random.Random) -> str:
 def batches(history: Iterable[Result]) -> Iterator[Batch]:
     """One for each job, stamped as `publish` and `replay` stamp it."""
     listings = lambda named: QuarantineList(project=named or PROJECT)  # noqa: E731
-    for attempts, job in stamp_history(history, listings):
+    for attempts, job in history_events(history, listings):
         yield Batch(attempts=attempts, jobs=[job])

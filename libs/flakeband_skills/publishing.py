@@ -5,12 +5,12 @@ from pathlib import Path
 from flakeband.reports.model import Case, Report, numbered
 from flakeband.reports.naming import relative_path
 from flakeband.reports.reading import tidy
-from flakeband.sidecar.context import Context
-from flakeband.sidecar.gating import Outcome, judge
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
+from flakeband.sidecar.delivery.packing import pack
+from flakeband.sidecar.gate.doubts import Runner
+from flakeband.sidecar.gate.outcome import Outcome, judge
 from flakeband.sidecar.intake import Inputs, Intake
-from flakeband.sidecar.link import Link, Receipt
-from flakeband.sidecar.parcels import pack
-from flakeband.sidecar.runners import Runner
 from flakeband_skills.declarations.plans import digest
 from flakeband_skills.results import CaseResult, Run, Sample, majority
 
@@ -18,7 +18,7 @@ from flakeband_skills.results import CaseResult, Run, Sample, majority
 _LETTERS = str.maketrans("0123456789abcdef", "ghjkmnpqrstvwxyz")
 
 
-def publish(run: Run, context: Context, link: Link) -> tuple[Outcome, Receipt]:
+def publish(run: Run, context: Context, connection: ServerConnection) -> tuple[Outcome, Receipt]:
     intake, root = Intake(context), context.checkout.root
     report = Report(format="skills", started_at=run.started_at, digest=digest(run)[:24])
     files, lost = [], []
@@ -44,8 +44,8 @@ def publish(run: Run, context: Context, link: Link) -> tuple[Outcome, Receipt]:
     outvoted = {intake.prefix + attempt.test_id for attempt in lost}
     failed = any(result.status == "fail" for result in run.cases)
     runner = Runner(exit_code=int(failed), assume_complete=True)
-    outcome = judge(Inputs([report]), runner, intake, link, outvoted=outvoted)
-    return outcome, link.deliver(pack(outcome.jobs))
+    outcome = judge(Inputs([report]), runner, intake, connection, outvoted=outvoted)
+    return outcome, connection.deliver(pack(outcome.jobs))
 
 
 def _model_versions(run: Run) -> dict[str, str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flakeband.errors import FlakebandError
-from flakeband.sidecar.checkout import Checkout
-from flakeband.sidecar.context import Context
+from flakeband.sidecar.context.checkout import Checkout
+from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.settings import Settings
 from flakeband_skills.declarations.plans import Skill
 from flakeband_skills.declarations.reading import suggestion

@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from flakeband.cli.job_options import echo_lines
+from flakeband.cli.ci.job_options import echo_lines
 from flakeband.cli.options import echo_json
-from flakeband.sidecar import account
-from flakeband.sidecar.context import Context
-from flakeband.sidecar.link import Link
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.delivery.connection import ServerConnection
+from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.settings import Settings
 from flakeband_skills import selection
 from flakeband_skills.declarations.plans import Skill
@@ -62,7 +62,7 @@ def run_session(options: Options, settings: Settings) -> int:
     context = Context(settings)
     context.look_now()
     named = bool(settings.url or settings.kafka) if options.publish is None else options.publish
-    link = Link(settings) if named and options.source == "real" else None
+    connection = ServerConnection(settings) if named and options.source == "real" else None
     with redirect_stdout(sys.stderr):  # what hooks print
         if not (skills := _chosen(options, settings)):
             say(["flakeband: no skill has changed"])
@@ -80,12 +80,12 @@ def run_session(options: Options, settings: Settings) -> int:
     except OSError as error:
         _warn(f"cannot file the report under {options.reports}: {error.strerror}")
     code = int(any(case.status == "fail" for case in run.cases))
-    if link and run.cases:
-        outcome, receipt = publish(run, context, link)
-        account.write_summary(outcome, settings.page_url, None)
-        echo_lines(account.problem_lines(outcome.warnings, receipt), err=True)
-        say(account.account_lines(outcome, settings.page_url))
-        say(account.receipt_lines(receipt, outcome, settings.page_url))
+    if connection and run.cases:
+        outcome, receipt = publish(run, context, connection)
+        gate_summary.write_summary(outcome, settings.page_url, None)
+        echo_lines(gate_summary.problem_lines(outcome.warnings, receipt), err=True)
+        say(gate_summary.summary_lines(outcome, settings.page_url))
+        say(gate_summary.receipt_lines(receipt, outcome, settings.page_url))
         code = outcome.exit_code
     return 128 + stopped_by if stopped_by else code
 
@@ -136,4 +136,4 @@ def _source(skills: list[Skill], options: Options, settings: Settings) -> Source
 
 
 def _warn(text: str) -> None:
-    echo_lines(account.problem_lines([text]), err=True)
+    echo_lines(gate_summary.problem_lines([text]), err=True)

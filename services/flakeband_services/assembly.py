@@ -19,8 +19,8 @@ from flakeband.links import DEFAULT_URL
 from flakeband_services.quarantine import service as quarantine
 from flakeband_services.runtime import logs, metrics, web
 from flakeband_services.runtime.contract import Log, Service
-from flakeband_services.runtime.crew import Crew, StoppedError
 from flakeband_services.runtime.directory import hold
+from flakeband_services.runtime.supervisor import StoppedError, Supervisor
 from flakeband_services.scorer import service as scorer
 from flakeband_services.settings import Settings
 from flakeband_services.triage import service as triage
@@ -40,21 +40,21 @@ def clock() -> int:
 
 def run(settings: Settings) -> None:
     logs.configure(settings.log_level)
-    crew = Crew()
+    supervisor = Supervisor()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: crew.stopping.set())
+        signal.signal(number, lambda *_: supervisor.stopping.set())
     with ExitStack() as cleanup, suppress(StoppedError):
-        _start(settings, crew, cleanup)
+        _start(settings, supervisor, cleanup)
         _tune_interpreter()
-        crew.stopping.wait()
-    if isinstance(crew.failure, FlakebandError):
-        raise crew.failure
-    if crew.failure:
+        supervisor.stopping.wait()
+    if isinstance(supervisor.failure, FlakebandError):
+        raise supervisor.failure
+    if supervisor.failure:
         sys.exit(1)
     logger.info("stopped")
 
 
-def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
+def _start(settings: Settings, supervisor: Supervisor, cleanup: ExitStack) -> None:
     if not settings.kafka or (settings.runs("history") and not settings.clickhouse):
         cleanup.enter_context(hold(settings.data))
     if settings.runs("notifier"):
@@ -67,13 +67,13 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
 
     models = settings.models or settings.data / "models"
     processing = [scorer.build(), quarantine.build(), triage.build(models)]
-    runtime = cleanup.enter_context(closing(_runtime(settings, processing, crew)))
+    runtime = cleanup.enter_context(closing(_runtime(settings, processing, supervisor)))
     services = [service for service in processing if settings.runs(service.name)]
     app = FastAPI(openapi_url=None)
     if settings.runs("notifier"):
         services.append(_notifier(settings, _page_url(settings, url)))
     if settings.runs("history") or settings.runs("gateway"):
-        app = _add_history_and_gateway(settings, runtime, services, crew, cleanup) or app
+        app = _add_history_and_gateway(settings, runtime, services, supervisor, cleanup) or app
 
     runtime.load(services)
     for service in services:
@@ -82,26 +82,26 @@ def _start(settings: Settings, crew: Crew, cleanup: ExitStack) -> None:
         if service.stop:
             cleanup.callback(service.stop)
         metrics.SERVICE_UP.labels(service.name).set(1)
-    cleanup.callback(crew.stop)
+    cleanup.callback(supervisor.stop)
     runtime.start()
     web.add_probes(app, settings.services)
-    web.serve_http(app, listener, crew)
+    web.serve_http(app, listener, supervisor)
     kind = "kafka" if settings.kafka else "embedded"
     logger.info("serving", url=url, runtime=kind, services=",".join(settings.services))
 
 
 # Each part is imported where it is needed, so that a worker does not load the others' libraries.
-def _runtime(settings: Settings, processing: Sequence[Service], crew: Crew) -> Runtime:
+def _runtime(settings: Settings, processing: Sequence[Service], supervisor: Supervisor) -> Runtime:
     if not settings.kafka:
         from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
 
-        return EmbeddedRuntime(settings.data, crew, clock, settings.retention_days)
-    from flakeband.sidecar.broker import Connection
+        return EmbeddedRuntime(settings.data, supervisor, clock, settings.retention_days)
+    from flakeband.broker import Connection
     from flakeband_services.runtime.cluster.shell import KafkaRuntime
 
     return KafkaRuntime(
         Connection.to(settings.kafka),
-        crew,
+        supervisor,
         clock,
         processors=[processor for service in processing for processor in service.processors],
         # A cluster may have no notifier, so it counts on the topics that it has begun to read.
@@ -131,22 +131,28 @@ def _notifier(settings: Settings, public_url: str) -> Service:
 
 
 def _add_history_and_gateway(
-    settings: Settings, log: Log, services: list[Service], crew: Crew, cleanup: ExitStack
+    settings: Settings,
+    log: Log,
+    services: list[Service],
+    supervisor: Supervisor,
+    cleanup: ExitStack,
 ) -> FastAPI | None:
     from flakeband_services.gateway import service as gateway
     from flakeband_services.history import service as history
-    from flakeband_services.history.hatch import open_hatch
+    from flakeband_services.history.admin_socket import open_admin_socket
     from flakeband_services.runtime.clickhouse import Warehouse
     from flakeband_services.runtime.lost_writes import MEND_SECONDS
 
     address = settings.clickhouse or f"chdb://{settings.data.resolve() / 'history'}"
     warehouse = cleanup.enter_context(closing(Warehouse(address)))
     if not settings.clickhouse:
-        cleanup.enter_context(open_hatch(warehouse, settings.data))
-        crew.spawn("mending", partial(crew.repeat, "history", warehouse.mend, MEND_SECONDS))
+        cleanup.enter_context(open_admin_socket(warehouse, settings.data))
+        supervisor.spawn(
+            "mending", partial(supervisor.repeat, "history", warehouse.mend, MEND_SECONDS)
+        )
     if settings.runs("history"):
         build = partial(history.build, warehouse, settings.history_days)
-        services.append(crew.persist("history", build, UnavailableError))
+        services.append(supervisor.persist("history", build, UnavailableError))
     if not settings.runs("gateway"):
         return None
     service, app = gateway.build(

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flakeband.errors import FlakebandError
-from flakeband_services.history.hatch import ADDRESS_FILE, back_up_through_hatch
+from flakeband_services.history.admin_socket import ADDRESS_FILE, back_up_through_socket
 from flakeband_services.history.migrate import migrate
 from flakeband_services.runtime.clickhouse import BACKUPS, EMBEDDED, Warehouse
 from flakeband_services.runtime.directory import hold
@@ -108,7 +108,7 @@ def _copy_history(data: Path, target: Path) -> None:
         try:
             cleanup.enter_context(hold(data))
         except FlakebandError:
-            back_up_through_hatch(data, _COPY)
+            back_up_through_socket(data, _COPY)
         else:
             with closing(Warehouse(f"{EMBEDDED}{data.resolve() / HISTORY}")) as warehouse:
                 warehouse.back_up(_COPY)

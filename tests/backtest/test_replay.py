@@ -33,10 +33,10 @@ def test_every_job_is_gated_before_it_is_learned_from(tmp_path):
     assert [event["type"] for event in events[held - 2 : held]] == ["gate", "transition"]
 
 
-def test_the_account_names_excused_failures_that_later_look_real(tmp_path):
-    account = replay(quarantined().runs("F....FFFFFF").write(tmp_path / "h.jsonl"))
-    assert "later look real   3" in account
-    assert "would have been green          4 (57%)" in account
+def test_the_summary_names_excused_failures_that_later_look_real(tmp_path):
+    summary = replay(quarantined().runs("F....FFFFFF").write(tmp_path / "h.jsonl"))
+    assert "later look real   3" in summary
+    assert "would have been green          4 (57%)" in summary
 
 
 def test_policies_stand_side_by_side(tmp_path):
@@ -68,9 +68,9 @@ def test_a_test_name_stays_text_in_the_terminal(tmp_path):
     story = sound()
     for _ in range(3):
         story.job({name: "f"})
-    account = replay(story.write(tmp_path / "h.jsonl"))
-    assert "[bold]x[/]" in account
-    assert "\x1b" not in account
+    summary = replay(story.write(tmp_path / "h.jsonl"))
+    assert "[bold]x[/]" in summary
+    assert "\x1b" not in summary
 
 
 def test_the_budget_needs_no_server():

@@ -14,8 +14,8 @@ import yaml
 
 from flakeband_services.assembly import clock
 from flakeband_services.demo.month import PROJECT, load_month
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+from flakeband_services.runtime.supervisor import Supervisor
 from tests.deploy.grafana import targets
 from tools import workload
 from tools.kafka_broker import free_port
@@ -68,7 +68,7 @@ class Monitored:
         self.folder, self.cleanup, self.received = folder, cleanup, queue.Queue()
         receiver = self._receiver()
         (folder / "data").mkdir()
-        with closing(EmbeddedRuntime(folder / "data", Crew(), clock)) as log:
+        with closing(EmbeddedRuntime(folder / "data", Supervisor(), clock)) as log:
             load_month(log, clock())
         self.server = cleanup.enter_context(Server(folder / "data", "--webhook", receiver))
         self.server.ready().settle(PROJECT)

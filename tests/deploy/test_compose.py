@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from flakeband.sidecar.client import project_path
+from flakeband.api.client import project_path
 from flakeband_services.settings import SERVICES
 from tests.builders import PROJECT, TEST, quarantined
 from tools.kafka_broker import Broker, free_port

@@ -9,17 +9,17 @@ import msgspec
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from flakeband.backtest import stamp_history
+from flakeband.api.client import project_path
+from flakeband.backtest import history_events
 from flakeband.cli import main
 from flakeband.events import Batch, QuarantineList
-from flakeband.sidecar.client import project_path
 from flakeband_services.gateway import service as gateway
 from flakeband_services.history import service as history
 from flakeband_services.quarantine import service as quarantine
 from flakeband_services.runtime import web
 from flakeband_services.runtime.clickhouse import Warehouse
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+from flakeband_services.runtime.supervisor import Supervisor
 from flakeband_services.scorer import service as scorer
 from flakeband_services.triage import service as triage
 
@@ -38,17 +38,19 @@ class Stack:
     def __init__(self, directory, cleanup, **access):
         self.directory, self.ahead = directory, 0
         self._names = count(1)
-        self.crew = crew = Crew()
+        self.supervisor = supervisor = Supervisor()
         self.warehouse = cleanup.enter_context(closing(Warehouse(f"chdb://{directory}/history")))
-        self.log = cleanup.enter_context(closing(EmbeddedRuntime(directory, crew, self.clock)))
+        self.log = cleanup.enter_context(
+            closing(EmbeddedRuntime(directory, supervisor, self.clock))
+        )
         service, self.app = gateway.build(self.log, self.warehouse, directory, self.clock, **access)
         processors = [scorer.build(), quarantine.build(), triage.build(directory / "models")]
         self.log.load([*processors, history.build(self.warehouse), service])
         listener = cleanup.enter_context(web.bind("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        cleanup.callback(crew.stop)
+        cleanup.callback(supervisor.stop)
         self.log.start()
-        web.serve_http(self.app, listener, crew)
+        web.serve_http(self.app, listener, supervisor)
         self.http = cleanup.enter_context(httpx.Client(base_url=self.url, timeout=60))
 
     def clock(self):
@@ -59,8 +61,8 @@ class Stack:
         return made.publish(story) if story else made
 
     def settle(self):
-        until(lambda: self.crew.failure or not self.log.pending())
-        assert self.crew.failure is None
+        until(lambda: self.supervisor.failure or not self.log.pending())
+        assert self.supervisor.failure is None
 
     def cli(self, *arguments):
         return CliRunner().invoke(main, [*map(str, arguments), "--url", self.url])
@@ -73,7 +75,7 @@ class Project:
 
     def batch(self, story):
         results = [replace(result, project=self.name) for result in story.results]
-        jobs = list(stamp_history(results, lambda _: QuarantineList(project=self.name)))
+        jobs = list(history_events(results, lambda _: QuarantineList(project=self.name)))
         return Batch(attempts=[a for job in jobs for a in job[0]], jobs=[job[1] for job in jobs])
 
     def publish(self, story):

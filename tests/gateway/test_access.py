@@ -11,9 +11,9 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
+from flakeband.api.client import Client, RefusedError
 from flakeband.cli import main
 from flakeband.events.terms import DAY
-from flakeband.sidecar.client import Client, RefusedError
 from flakeband_services.gateway.access.rate import MINUTE, Allowance
 from flakeband_services.gateway.access.tokens import FILE
 from tests.builders import TEST, Story, quarantined

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from flakeband.cli import main
-from flakeband_services.history.hatch import open_hatch
+from flakeband_services.history.admin_socket import open_admin_socket
 from flakeband_services.history.migrate import migrate
 from flakeband_services.history.service import store
 from flakeband_services.runtime.clickhouse import Warehouse
@@ -20,7 +20,7 @@ def sql(request, tmp_path_factory):
     with ExitStack() as server:
         server.enter_context(hold(data))
         warehouse = server.enter_context(closing(Warehouse(f"chdb://{data}/history")))
-        server.enter_context(open_hatch(warehouse, data))
+        server.enter_context(open_admin_socket(warehouse, data))
         migrate(warehouse)
         warehouse.execute("SYSTEM STOP MERGES")
         attempts = Story(neighbours=0).runs("f.", "支付 100% {x}").attempts

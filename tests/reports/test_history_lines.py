@@ -5,8 +5,8 @@ import pytest
 
 from flakeband.errors import FlakebandError
 from flakeband.events import QuarantineList
+from flakeband.job_events import job_events
 from flakeband.reports.history import read_history
-from flakeband.scoring.stamping import stamp_job
 
 LINE = {"test_id": "7", "job_id": "j", "status": "fail", "started_at": "2026-03-02T10:00:00Z"}
 CLEAN = json.dumps(LINE).encode() + b"\n"
@@ -63,7 +63,7 @@ def test_a_bad_line_is_named_with_its_cause(read, content, message):
 
 def test_a_line_that_stands_twice_counts_once_and_an_unnumbered_retry_counts(read):
     retry = json.dumps(LINE | {"status": "pass", "started_at": "2026-03-02T10:01:00Z"}).encode()
-    attempts, job = stamp_job(read(CLEAN + CLEAN + retry), QuarantineList(project="p"))
+    attempts, job = job_events(read(CLEAN + CLEAN + retry), QuarantineList(project="p"))
     assert [(a.attempt, a.status, a.run_attempts) for a in attempts] == [
         (1, "fail", 2),
         (2, "pass", 2),

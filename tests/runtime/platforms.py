@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from click.testing import CliRunner
 
+from flakeband.api.client import project_path
 from flakeband.cli import main
-from flakeband.sidecar.client import project_path
 from tools.kafka_broker import free_port
 from tools.servers import Server, wait_for
 

@@ -6,14 +6,14 @@ from contextlib import closing
 import msgspec
 from kafka import KafkaAdminClient
 
+from flakeband.broker import Connection
 from flakeband.events import Attempt, Finding, Suite
 from flakeband.events.catalogue import TOPICS
 from flakeband.policy import Policy
-from flakeband.sidecar.broker import Connection
 from flakeband_services.runtime.cluster.shell import KafkaRuntime
 from flakeband_services.runtime.contract import Processor, Service, Sink, View
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+from flakeband_services.runtime.supervisor import Supervisor
 from tools.servers import wait_for
 
 
@@ -85,10 +85,10 @@ class Rig:
         self.written, self.viewed = [], {}
         self.sink_is_away = False
         self.refusals = 0
-        self.log = self.crew = None
+        self.log = self.supervisor = None
 
     def start(self, processor=TALLY):
-        self.crew, self.viewed = Crew(), {}
+        self.supervisor, self.viewed = Supervisor(), {}
         self.log = self.runtime(processor)
         sink = Sink("ledger", tuple(TOPICS), self.write)
         view = View(
@@ -101,7 +101,7 @@ class Rig:
 
     def stop(self):
         if self.log:
-            self.crew.stop()
+            self.supervisor.stop()
             self.log.close()
         self.log = None
 
@@ -112,8 +112,8 @@ class Rig:
         self.written += events
 
     def settle(self):
-        wait_for(lambda: self.crew.failure or not self.log.pending())
-        assert not self.crew.failure
+        wait_for(lambda: self.supervisor.failure or not self.log.pending())
+        assert not self.supervisor.failure
 
     def seen(self, kind):
         return [event for event in self.written if isinstance(event, kind)]
@@ -128,7 +128,7 @@ class EmbeddedRig(Rig):
         self.folder = folder
 
     def runtime(self, _processor):
-        return EmbeddedRuntime(self.folder, self.crew, lambda: self.now)
+        return EmbeddedRuntime(self.folder, self.supervisor, lambda: self.now)
 
 
 class KafkaRig(Rig):
@@ -138,4 +138,6 @@ class KafkaRig(Rig):
 
     def runtime(self, processor):
         connection = Connection.to(self.address)
-        return KafkaRuntime(connection, self.crew, lambda: self.now, [processor], {}, partitions=3)
+        return KafkaRuntime(
+            connection, self.supervisor, lambda: self.now, [processor], {}, partitions=3
+        )

@@ -62,7 +62,7 @@ def test_bad_events_become_one_letter_each_and_the_stream_goes_on(rig):
 def test_a_bug_stops_the_worker_and_no_event_is_skipped(rig):
     attempts = [attempt(1), attempt(2, job_id="bug"), attempt(3)]
     rig.start().append(attempts)
-    assert isinstance(wait_for(lambda: rig.crew.failure), ZeroDivisionError)
+    assert isinstance(wait_for(lambda: rig.supervisor.failure), ZeroDivisionError)
     rig.stop()
 
     def mended(tally, event, policies):
@@ -89,7 +89,7 @@ def test_a_tick_comes_when_due_after_a_restart_and_newer_state_is_refused(rig):
 
     def run_the_older_version():
         rig.start()
-        raise wait_for(lambda: rig.crew.failure)
+        raise wait_for(lambda: rig.supervisor.failure)
 
     with pytest.raises(FlakebandError, match="written by a newer flakeband"):
         run_the_older_version()

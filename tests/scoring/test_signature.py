@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from flakeband.scoring.frames import frames
-from flakeband.scoring.reasons import derive_reason
-from flakeband.scoring.signature import signature, summary
+from flakeband.failures.frames import frames
+from flakeband.failures.reasons import derive_reason
+from flakeband.failures.signature import signature, summary
 from tools.results import read_results
 
 PYTEST = """cart = <Cart at 0x7f{n}>

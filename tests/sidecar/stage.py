@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 from flakeband.cli import main
 from flakeband.events import Batch, Excuse, QuarantineEntry, QuarantineList
+from flakeband.failures.signature import signature
 from flakeband.policy import parse_policy
-from flakeband.scoring.signature import signature
 
 FLAKY = "shop::flaky"
 FLAKE = "TimeoutError: no answer after 250 ms"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flakeband.sidecar.context import Context
+from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.settings import Settings
 from tests.sidecar.stage import FAULT, answer, flakeband, junit
 

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from flakeband.sidecar.link import Link
+from flakeband.sidecar.delivery.connection import ServerConnection
+from flakeband.sidecar.delivery.watching import Watcher
 from flakeband.sidecar.settings import Settings
-from flakeband.sidecar.watching import Watcher
 from tests.sidecar.stage import FLAKE, FLAKY, answer, flakeband, junit
 from tools.kafka_broker import free_port
 
@@ -51,8 +51,8 @@ def test_a_batch_that_is_too_large_goes_in_parts(gateway):
 def test_with_nothing_listening_a_passing_job_passes_and_is_spooled(here):
     (here / "ok").write_text(junit(a=None))
     url = f"http://127.0.0.1:{free_port()}"
-    account = answer("run", "--url", url, "--report", "b.xml", "--", "cp", "ok", "b.xml")
-    assert (account["exit_code"], account["published"]["spooled"]) == (0, 1)
+    summary = answer("run", "--url", url, "--report", "b.xml", "--", "cp", "ok", "b.xml")
+    assert (summary["exit_code"], summary["published"]["spooled"]) == (0, 1)
     assert flakeband("publish", "--url", url, "--no-spool", "a.xml").exit_code == 75
 
 
@@ -71,7 +71,7 @@ def test_a_damaged_file_in_the_spool_holds_up_no_other(gateway):
     gateway.refusal = 503
     for job in "12":
         flakeband("publish", "a.xml", "--job-id", job)
-    first = min(Link(Settings.of()).spool.sizes())
+    first = min(ServerConnection(Settings.of()).spool.sizes())
     first.write_bytes(first.read_bytes()[:-9])
     gateway.refusal = None
     assert "damaged" in flakeband("publish", "--flush").stderr
@@ -88,10 +88,10 @@ def test_the_cached_list_excuses_for_an_hour(gateway):
     gateway.excuses()
     assert answer("gate", "a.xml")["list"] == "server"
     gateway.refusal = 503
-    account = answer("gate", "a.xml")
-    assert (account["list"], account["excused"]) == ("cache", [FLAKY])
+    summary = answer("gate", "a.xml")
+    assert (summary["list"], summary["excused"]) == ("cache", [FLAKY])
     for minutes, entries in ((59, 1), (61, 0), (-5, 0)):
-        link = Link(Settings.of(), clock=lambda m=minutes: time.time() + m * 60)
+        link = ServerConnection(Settings.of(), clock=lambda m=minutes: time.time() + m * 60)
         assert len(link.listing("default").content.entries) == entries
     assert answer("gate", "a.xml", "--project", "another")["blocking"] == [FLAKY]
 

@@ -21,7 +21,7 @@ def _one_known_flake(gateway):
 
 @pytest.fixture
 def run(here):
-    """Runs a stand-in of that name for a runner, and returns the gate's account."""
+    """Runs a stand-in of that name for a runner, and returns the gate's summary."""
 
     def run(command="runner", *, code=1, report=EXCUSED, prints="", options=(), files=None):
         for name, text in (files or {}).items():
@@ -37,8 +37,8 @@ def run(here):
 
 
 def test_a_known_flake_is_excused_and_published(run, gateway):
-    account = run()
-    assert (account["exit_code"], account["excused"], account["blocking"]) == (0, [FLAKY], [])
+    summary = run()
+    assert (summary["exit_code"], summary["excused"], summary["blocking"]) == (0, [FLAKY], [])
     [job] = gateway.jobs
     assert (job.runner_exit, job.blocked, job.failures[0].excused) == (1, False, True)
     assert len(gateway.attempts) == 2
@@ -50,8 +50,8 @@ def test_a_known_flake_is_excused_and_published(run, gateway):
 )
 @pytest.mark.parametrize("code", [0, 1])
 def test_any_other_failure_blocks_whatever_the_runner_says(run, report, blocking, code):
-    account = run(report=report, code=code)
-    assert (account["exit_code"], account["blocking"]) == (1, blocking)
+    summary = run(report=report, code=code)
+    assert (summary["exit_code"], summary["blocking"]) == (1, blocking)
 
 
 @pytest.mark.parametrize(
@@ -96,9 +96,9 @@ def test_any_other_failure_blocks_whatever_the_runner_says(run, report, blocking
     ],
 )
 def test_a_run_that_may_hide_a_failure_keeps_its_code_and_says_why(run, given, code, words):
-    account = run(**given)
-    assert account["exit_code"] == code
-    assert words in " ".join(account["obstacles"])
+    summary = run(**given)
+    assert summary["exit_code"] == code
+    assert words in " ".join(summary["obstacles"])
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,9 @@ def test_a_run_that_may_hide_a_failure_keeps_its_code_and_says_why(run, given, c
     ],
 )
 def test_maven_and_gradle_may_have_stopped_early(run, command, prints, files, words):
-    account = run(command, prints=prints, files=files)
-    assert account["exit_code"] == 1
-    assert words in " ".join(account["obstacles"])
+    summary = run(command, prints=prints, files=files)
+    assert summary["exit_code"] == 1
+    assert words in " ".join(summary["obstacles"])
 
 
 @pytest.mark.parametrize(
@@ -135,8 +135,8 @@ def test_maven_and_gradle_may_have_stopped_early(run, command, prints, files, wo
     ],
 )
 def test_a_run_that_went_to_its_end_may_merge(run, given):
-    account = run(**given)
-    assert (account["exit_code"], account["obstacles"]) == (0, [])
+    summary = run(**given)
+    assert (summary["exit_code"], summary["obstacles"]) == (0, [])
 
 
 def test_a_command_that_does_not_exist_exits_as_in_a_shell():
@@ -201,9 +201,9 @@ def test_a_signal_reaches_the_runner_and_the_job_is_not_green(here, gateway, num
     ) as process:
         wait_for((here / "ready").exists)
         process.send_signal(number)
-        account = json.loads(process.communicate(timeout=30)[0])
+        summary = json.loads(process.communicate(timeout=30)[0])
     assert process.returncode == 128 + number
-    assert account["excused"] == [FLAKY]
+    assert summary["excused"] == [FLAKY]
     assert gateway.jobs[0].blocked
 
 

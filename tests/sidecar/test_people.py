@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
-from flakeband.sidecar.authors import Authors
-from flakeband.sidecar.checkout import Checkout
-from flakeband.sidecar.ownership import Ownership
+from flakeband.sidecar.context.authors import Authors
+from flakeband.sidecar.context.checkout import Checkout
+from flakeband.sidecar.context.ownership import Ownership
 from tests.sidecar.stage import flakeband, junit
 
 STACK = 'File "/ci/tests/shop.py", line 3\nFile "/ci/src/cart.py", line 9\nKeyError'

@@ -82,10 +82,10 @@ class Trial:
         self.repository.git("checkout", "-qB", f"try-{len(mood)}-{len(arguments)}-{install}")
         options = "--json", "--report", self.project.report, "--", *self.project.command
         done = self.flakeband("run", *options, *arguments, mood=mood, install=install)
-        account = json.loads(done.stdout or "{}")
-        assert "blocking" in account, done.stderr
-        print(self.name, mood, arguments, account["obstacles"], account["decisions"])
-        return done.returncode, account["blocking"], account["excused"]
+        summary = json.loads(done.stdout or "{}")
+        assert "blocking" in summary, done.stderr
+        print(self.name, mood, arguments, summary["obstacles"], summary["decisions"])
+        return done.returncode, summary["blocking"], summary["excused"]
 
     def results(self):
         lines = self.flakeband("parse", "--json", self.project.report).stdout.splitlines()

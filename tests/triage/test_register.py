@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from flakeband.events import Cluster, Correction, Finding
-from flakeband.scoring.stamping import stamp_job
+from flakeband.job_events import job_events
 from flakeband.triage import register
 from flakeband.triage.labels import acted_on, by_rules
 from flakeband.triage.symptoms import symptom
@@ -36,7 +36,7 @@ class Triage:
 
     def job(self, marks, error=FAULT, committers=(), **fields):
         results = self.story.results_of(marks, error, **fields)
-        _, self.last = self.story.stamper.stamp(results)
+        _, self.last = self.story.sequence.events(results)
         for failure in self.last.failures:
             failure.committers = list(committers)
         return self.take(self.last)
@@ -135,7 +135,7 @@ def test_causes_come_in_order_of_priority():
     )
     for result in results:
         result.error_message = errors.get(result.test_id)
-    causes = triage.take(triage.story.stamper.stamp(results)[1])
+    causes = triage.take(triage.story.sequence.events(results)[1])
     assert [cause.tests for cause in causes] == [[test] for test in reversed(errors)]
     assert [cause.blocking for cause in causes] == [1, 1, 0]
 
@@ -153,7 +153,10 @@ def test_the_list_says_which_failures_are_known_flakes():
     story = Story().runs("." * 40 + "f...." * 3)
     listing = story.backtest.listing(PROJECT, [TEST])
     known, new = (story.results_of({TEST: "F"}, *error) for error in ([], [FAULT]))
-    assert [stamp_job(r, listing)[1].failures[0].known_flake for r in (known, new)] == [True, False]
+    assert [job_events(r, listing)[1].failures[0].known_flake for r in (known, new)] == [
+        True,
+        False,
+    ]
 
 
 def test_the_register_is_bounded(monkeypatch):

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from flakeband.events import Cluster, Job, QuarantineList, Result
+from flakeband.job_events import job_events
 from flakeband.policy import Policy
 from flakeband.reports.finding import find
 from flakeband.reports.reading import read_report, results_of
-from flakeband.scoring.stamping import stamp_job
 from flakeband.triage import register
 from flakeband.triage.labels import by_rules
 from flakeband.triage.model import Example
@@ -87,7 +87,7 @@ def run_trial(language: str, folder: Path) -> Trial:
     sound = list(_run(spec, programs[::2], folder / "sound", attempt=0))
     broken = [r for n in (1, 2) for r in _run(spec, programs, folder / f"broken-{n}", attempt=n)]
     listing = QuarantineList(project=language)
-    return Trial(language, programs, [stamp_job(r, listing)[1] for r in (sound, broken)], broken)
+    return Trial(language, programs, [job_events(r, listing)[1] for r in (sound, broken)], broken)
 
 
 def _label(kind: str, older: bool) -> str:

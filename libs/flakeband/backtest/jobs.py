@@ -7,11 +7,11 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from flakeband.events import Attempt, Event, Job, QuarantineList, Result
-from flakeband.scoring.stamping import stamp_job
+from flakeband.job_events import job_events
 from flakeband.triage import project as projects
 
 
-class Stamper:
+class JobSequence:
     """Carries one project's suite size and flagged boards from each job to the next."""
 
     def __init__(self, listing: QuarantineList, *, backfill: bool = False) -> None:
@@ -22,9 +22,9 @@ class Stamper:
         # What the last job showed of the project: incidents, boards, and the suite's size.
         self.findings: Sequence[Event] = ()
 
-    def stamp(self, results: list[Result]) -> tuple[list[Attempt], Job]:
+    def events(self, results: list[Result]) -> tuple[list[Attempt], Job]:
         listing = self._listing
-        attempts, job = stamp_job(results, listing, backfill=self._backfill)
+        attempts, job = job_events(results, listing, backfill=self._backfill)
         self._project, self.findings = projects.step(self._project, job, lambda *_: listing.policy)
         suite = self._project.suite
         listing.suite_size = max(suite.size, self._known.suite_size)
@@ -42,19 +42,19 @@ def split_jobs(results: Iterable[Result]) -> Iterator[list[Result]]:
         yield list(job)
 
 
-def stamp_history(
+def history_events(
     results: Iterable[Result],
     listing_for: Callable[[str | None], QuarantineList],
     *,
     backfill: bool = False,
 ) -> Iterator[tuple[list[Attempt], Job]]:
     """`listing_for` is asked once for each project that the lines name, None included."""
-    stampers: dict[str | None, Stamper] = {}
-    by_project: dict[str, Stamper] = {}
+    sequences: dict[str | None, JobSequence] = {}
+    by_project: dict[str, JobSequence] = {}
     for job in split_jobs(results):
         named = job[0].project
-        if named not in stampers:
+        if named not in sequences:
             listing = listing_for(named)
-            stamper = Stamper(listing, backfill=backfill)
-            stampers[named] = by_project.setdefault(listing.project, stamper)
-        yield stampers[named].stamp(job)
+            sequence = JobSequence(listing, backfill=backfill)
+            sequences[named] = by_project.setdefault(listing.project, sequence)
+        yield sequences[named].events(job)

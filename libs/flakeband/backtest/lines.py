@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from flakeband.backtest.account import changes_quarantine
+from flakeband.backtest.summary import changes_quarantine
 from flakeband.events import BandTransition, Event, Finding, Job
 from flakeband.quarantine.gate import Ruling
 

@@ -7,10 +7,10 @@ import click
 import msgspec
 
 from flakeband.api.answers import Page, Project
+from flakeband.api.client import Client, RefusedError, project_path
 from flakeband.api.words import one_line
 from flakeband.errors import FlakebandError
-from flakeband.sidecar.client import Client, RefusedError, project_path
-from flakeband.sidecar.context import default_project
+from flakeband.sidecar.context.job import default_project
 
 Answer = TypeVar("Answer")
 LONGEST_PAGE = 1000

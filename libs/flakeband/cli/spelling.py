@@ -4,8 +4,8 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import TypeVar
 
+from flakeband.api.client import RefusedError
 from flakeband.reports.naming import pytest_id
-from flakeband.sidecar.client import RefusedError
 
 Answer = TypeVar("Answer")
 

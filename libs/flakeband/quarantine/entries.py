@@ -13,7 +13,7 @@ STATE_VERSION = 1
 ACTOR = "flakeband"
 
 
-class Listing(Struct, array_like=True):
+class EntryState(Struct, array_like=True):
     """The state for one test. Most tests are never listed, and keep only the number."""
 
     card_sequence: int = -1
@@ -45,16 +45,16 @@ def entry_of(card: Scorecard) -> QuarantineEntry:
 
 
 def step(
-    listing: Listing | None, card: Scorecard, _policies: Policies
-) -> tuple[Listing, Sequence[Event]]:
-    listing = listing or Listing()
-    if card.sequence <= listing.card_sequence:
-        return listing, ()
-    listing.card_sequence = card.sequence
-    old, new = listing.entry, entry_of(card)
+    state: EntryState | None, card: Scorecard, _policies: Policies
+) -> tuple[EntryState, Sequence[Event]]:
+    state = state or EntryState()
+    if card.sequence <= state.card_sequence:
+        return state, ()
+    state.card_sequence = card.sequence
+    old, new = state.entry, entry_of(card)
     if old is None and not new.listed and new.manual is None:
-        return listing, ()
-    listing.policy_version, listing.backfill = card.policy_version, card.backfill
+        return state, ()
+    state.policy_version, state.backfill = card.policy_version, card.backfill
     if old is not None:
         same_spell = new.quarantined and new.quarantined_since == old.quarantined_since
         turned_red = new.band == "red" and old.band != "red"
@@ -63,34 +63,34 @@ def step(
             new.deadline = old.deadline
         new.escalated = same_spell and old.escalated
         if replace(new, sequence=old.sequence, at=old.at) == old:
-            return listing, ()
+            return state, ()
         new.sequence = old.sequence + 1
-    listing.entry = new
-    return listing, [new]
+    state.entry = new
+    return state, [new]
 
 
-def due(listing: Listing) -> int | None:
-    entry = listing.entry
+def due(state: EntryState) -> int | None:
+    entry = state.entry
     if entry is None:
         return None
     times = []
-    if entry.manual and entry.manual.expires_at and entry.manual.command_id != listing.expired:
+    if entry.manual and entry.manual.expires_at and entry.manual.command_id != state.expired:
         times.append(entry.manual.expires_at)
     if _awaits_action(entry):
         times.append(entry.deadline or 0)
     return min(times, default=None)
 
 
-def tick(listing: Listing, now: int, policies: Policies) -> Sequence[Event]:
+def tick(state: EntryState, now: int, policies: Policies) -> Sequence[Event]:
     """A deadline runs from when people could first know, not from an old attempt's own time."""
-    entry = listing.entry
+    entry = state.entry
     if entry is None:
         return ()
-    policy = policies(entry.project, listing.policy_version)
+    policy = policies(entry.project, state.policy_version)
     outputs: list[Event] = []
     order = entry.manual
-    if order and order.command_id != listing.expired and (order.expires_at or now + 1) <= now:
-        listing.expired = order.command_id
+    if order and order.command_id != state.expired and (order.expires_at or now + 1) <= now:
+        state.expired = order.command_id
         outputs.append(
             Command(
                 command_id=order.expiry_id,
@@ -104,7 +104,7 @@ def tick(listing: Listing, now: int, policies: Policies) -> Sequence[Event]:
         )
     if not _awaits_action(entry) or (entry.deadline or 0) > now:
         return outputs
-    listing.entry = entry = replace(entry, sequence=entry.sequence + 1)
+    state.entry = entry = replace(entry, sequence=entry.sequence + 1)
     if entry.deadline is None:
         hours = policy.deadlines.red_hours if entry.band == "red" else policy.deadlines.orange_hours
         entry.deadline = now + hours * HOUR

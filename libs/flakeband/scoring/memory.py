@@ -8,6 +8,7 @@ from zlib import crc32
 
 from flakeband.events import Attempt, Evidence
 from flakeband.events.terms import DAY, HOUR, UNKNOWN_SIGNATURE
+from flakeband.failures.signature import summary
 from flakeband.scoring.card import (
     KEY_BYTES,
     LETTERS,
@@ -23,7 +24,6 @@ from flakeband.scoring.card import (
     Run,
 )
 from flakeband.scoring.evidence import evidence_of
-from flakeband.scoring.signature import summary
 
 MAX_OPEN_RUNS = 16
 MAX_OUTCOMES = 20

@@ -12,10 +12,10 @@ from flakeband.reports.model import Case, MalformedError, Report, numbered
 from flakeband.reports.properties import result_fields
 from flakeband.reports.reading import tidy
 from flakeband.reports.values import milliseconds
-from flakeband.sidecar.context import Context
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
+from flakeband.sidecar.delivery.publishing import publish_inputs
 from flakeband.sidecar.intake import Inputs, Intake
-from flakeband.sidecar.link import Link, Receipt
-from flakeband.sidecar.publishing import publish_inputs
 from flakeband.sidecar.settings import Settings
 
 __all__ = ["BenchJob", "Receipt"]
@@ -48,7 +48,7 @@ class BenchJob:
             **{name: value for name, value in locals().items() if name != "self"}
         )
         self._intake = Intake(Context(settings))
-        self._link = Link(settings)
+        self._connection = ServerConnection(settings)
         self._runs: dict[tuple[str, str | None], list[Case]] = {}
 
     def record(
@@ -95,8 +95,8 @@ class BenchJob:
         report.digest = sha256(ascii(cases).encode()).hexdigest()[:24]
         report.started_at = min((c.started_at for c in cases if c.started_at), default=None)
         tidy(report, self._intake.context.checkout.root)
-        self._link.retry()
-        receipt = publish_inputs(Inputs([report] if cases else []), self._intake, self._link)
+        self._connection.retry()
+        receipt = publish_inputs(Inputs([report] if cases else []), self._intake, self._connection)
         if receipt.sent + receipt.spooled == receipt.attempts:
             self._runs = {}
         if receipt.errors and cases:

@@ -14,10 +14,10 @@ from flakeband.reports.history import read_history
 from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, clip
 from flakeband.reports.model import Report
 from flakeband.reports.reading import job_id_of, read_report, results_of
-from flakeband.sidecar.authors import Authors
-from flakeband.sidecar.context import Context
-from flakeband.sidecar.ownership import Ownership
-from flakeband.sidecar.people import name_people
+from flakeband.sidecar.context.authors import Authors
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.context.ownership import Ownership
+from flakeband.sidecar.context.people import name_people
 from flakeband.sidecar.redaction import redactor
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from flakeband.events import Cluster, Job, JobFailure, Labelled
 from flakeband.events.triage import Fact
+from flakeband.failures.signature import headline
 from flakeband.policy import Policy
-from flakeband.scoring.signature import headline
 from flakeband.triage import routing
 from flakeband.triage.clustering import Text, cluster
 from flakeband.triage.labels import by_rules

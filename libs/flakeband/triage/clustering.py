@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from math import hypot, log, sqrt
 
-from flakeband.scoring.frames import Frame
-from flakeband.scoring.signature import signature
+from flakeband.failures.frames import Frame
+from flakeband.failures.signature import signature
 from flakeband.triage.linkage import Vector, link, root
 from flakeband.triage.symptoms import Symptom, place, symptom, words
 

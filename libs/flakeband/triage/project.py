@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
+from flakeband.failures.signature import headline
 from flakeband.policy import Policies, Policy
-from flakeband.scoring.signature import headline
 from flakeband.triage import boards
 from flakeband.triage.boards import Board
 

@@ -14,8 +14,8 @@ from flakeband.events import (
     LabelModel,
     Sighting,
 )
+from flakeband.job_events import name_hash, passed_hashes
 from flakeband.policy import Policies
-from flakeband.scoring.stamping import name_hash, passed_hashes
 from flakeband.triage.causes import Group, Labeller, groups_of, settled, symptom_of
 from flakeband.triage.clustering import marks
 from flakeband.triage.labels import acted_on, by_rules, corrected
@@ -157,7 +157,7 @@ def _forget_oldest(causes: dict[str, Known]) -> None:
 
 
 def _is_news(cause: Cluster) -> bool:
-    """A branch's author sees the gate's account, and a flake or an incident has its own notice."""
+    """A branch's author sees the gate's summary, and a flake or an incident has its own notice."""
     return (
         cause.new
         and cause.default_branch

@@ -5,9 +5,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from flakeband.events.terms import Reason
-from flakeband.scoring.frames import Frame, frames
-from flakeband.scoring.reasons import derive_reason
-from flakeband.scoring.signature import error_text
+from flakeband.failures.frames import Frame, frames
+from flakeband.failures.reasons import derive_reason
+from flakeband.failures.signature import error_text
 
 MAX_FRAMES = 30
 MESSAGE_CHARACTERS = 300

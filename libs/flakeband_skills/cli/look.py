@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from flakeband.cli.job_options import echo_lines
+from flakeband.cli.ci.job_options import echo_lines
 from flakeband.cli.options import echo_json, json_option
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband_skills.cli.options import FOLDER, concurrency_option, reports_option

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from flakeband.cli.job_options import job_options
+from flakeband.cli.ci.job_options import job_options
 from flakeband.cli.options import json_option
 from flakeband.sidecar.settings import Settings
 from flakeband_skills.cli.options import FOLDER, concurrency_option, reports_option

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from flakeband.sidecar.account import inert
+from flakeband.sidecar.gate.summary import inert
 from flakeband_skills.results import CaseResult, Sample
 
 # The kinds of failure that are about a tool call have one of these in their name.

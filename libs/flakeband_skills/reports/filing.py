@@ -10,7 +10,7 @@ import msgspec
 
 from flakeband.errors import FlakebandError
 from flakeband.reports.text import open_text
-from flakeband.sidecar.checkout import Checkout
+from flakeband.sidecar.context.checkout import Checkout
 from flakeband_skills.reports.junit import as_junit
 from flakeband_skills.reports.page import as_page
 from flakeband_skills.results import CaseResult, Run

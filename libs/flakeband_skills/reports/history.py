@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from flakeband.errors import FlakebandError
-from flakeband.sidecar.account import inert
+from flakeband.sidecar.gate.summary import inert
 from flakeband_skills.declarations.reading import suggestion
 from flakeband_skills.results import Run
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from flakeband.sidecar.account import inert
+from flakeband.sidecar.gate.summary import inert
 from flakeband_skills.results import CaseResult, Run
 
 _SOURCES = {

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flakeband.errors import FlakebandError
-from flakeband.sidecar.account import inert
-from flakeband.sidecar.checkout import Checkout
+from flakeband.sidecar.context.checkout import Checkout
+from flakeband.sidecar.gate.summary import inert
 from flakeband_skills.declarations.skills import read_skill, skill_files
 from flakeband_skills.reports.filing import filed_runs, read_run
 from flakeband_skills.results import Snapshot

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from flakeband.errors import FlakebandError
 from flakeband.reports.model import MalformedError
 from flakeband.reports.text import load_json
-from flakeband.sidecar.spool import write_durably
+from flakeband.sidecar.delivery.spool import write_durably
 from flakeband_skills.declarations.plans import Skill, digest
 from flakeband_skills.results import CaseResult, StoppedError
 from flakeband_skills.runner.replies import Ask, Reply, Source

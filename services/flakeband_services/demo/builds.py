@@ -58,7 +58,7 @@ class Workshop:
         (folder / "test_shop.py").write_text(_source("test_shop.py"))
 
     def build(self, build: Build) -> tuple[int, str]:
-        """The gate's exit code and its account."""
+        """The gate's exit code and its summary."""
         self._builds += 1
         (self._folder / "shop.py").write_text(_source("shop.py").replace(*build.edit))
         job = f"build-{self._builds}"

@@ -6,13 +6,13 @@ from random import Random
 from typing import Any
 
 from flakeband.backtest import Backtest
-from flakeband.backtest.jobs import Stamper
+from flakeband.backtest.jobs import JobSequence
 from flakeband.events import Command, Event, PolicyVersion, QuarantineList, Result
 from flakeband.events.terms import DAY
 from flakeband.policy import parse_policy
-from flakeband_services.demo import cast
+from flakeband_services.demo import scenarios
 from flakeband_services.demo.builds import commit_of
-from flakeband_services.demo.cast import Trouble
+from flakeband_services.demo.scenarios import Trouble
 from flakeband_services.runtime.contract import Log
 
 # The web page marks every project whose name begins so.
@@ -20,13 +20,13 @@ PROJECT = "simulated-robots"
 PIPELINES_A_DAY = 9
 
 OWNERS: dict[str, str | None] = {}
-SUITES: dict[str, list[str]] = {cast.LINUX: [], cast.WINDOWS: [], cast.BENCH: []}
-for _file, (_owner, _environments, _names) in cast.FILES.items():
-    _ids = [f"tests/{_file}.py::test_{n}{case}" for n in _names.split() for case in cast.CASES]
+SUITES: dict[str, list[str]] = {scenarios.LINUX: [], scenarios.WINDOWS: [], scenarios.BENCH: []}
+for _file, (_owner, _environments, _names) in scenarios.FILES.items():
+    _ids = [f"tests/{_file}.py::test_{n}{case}" for n in _names.split() for case in scenarios.CASES]
     OWNERS |= dict.fromkeys(_ids, _owner)
     for _environment in _environments:
         SUITES[_environment] += _ids
-TROUBLES = {test: [t for t in cast.TROUBLES if t.hits(test)] for test in OWNERS}
+TROUBLES = {test: [t for t in scenarios.TROUBLES if t.hits(test)] for test in OWNERS}
 
 
 def load_month(log: Log, now: int) -> None:
@@ -37,18 +37,18 @@ def load_month(log: Log, now: int) -> None:
 
 class _Month:
     def __init__(self, now: int) -> None:
-        self._start = now - cast.DAYS * DAY
+        self._start = now - scenarios.DAYS * DAY
         self._random = Random(1)
-        policy = parse_policy(cast.POLICY)
+        policy = parse_policy(scenarios.POLICY)
         self._backtest = Backtest(policy)
         listing = QuarantineList(project=PROJECT, policy=policy, policy_version=1)
-        self._stamper = Stamper(listing, backfill=True)
-        self._orders = sorted(cast.ORDERS, key=lambda order: order[0])
+        self._sequence = JobSequence(listing, backfill=True)
+        self._orders = sorted(scenarios.ORDERS, key=lambda order: order[0])
 
     def days(self) -> Iterator[list[Event]]:
-        text, at = cast.POLICY, self._start
+        text, at = scenarios.POLICY, self._start
         yield [PolicyVersion(project=PROJECT, version=1, at=at, actor="@platform", text=text)]
-        for day in range(cast.DAYS):
+        for day in range(scenarios.DAYS):
             numbers = range(day * PIPELINES_A_DAY, (day + 1) * PIPELINES_A_DAY)
             yield [event for number in numbers for event in self._pipeline(number)]
 
@@ -66,22 +66,24 @@ class _Month:
             "commit_sha": commit_of(f"simulated {number}"),
             "env_tier": "ci_runner",
         }
-        model = "detector-v8" if day >= cast.NEW_MODEL_DAY else "detector-v7"
+        model = "detector-v8" if day >= scenarios.NEW_MODEL_DAY else "detector-v7"
         mistakes = self._mistakes() if change else []
-        yield from self._job(cast.LINUX, day, shared, mistakes, model)
+        yield from self._job(scenarios.LINUX, day, shared, mistakes, model)
         if number % 2:
-            yield from self._job(cast.WINDOWS, day, shared)
+            yield from self._job(scenarios.WINDOWS, day, shared)
         if not change:
-            board = cast.BOARDS[(number - (number + 2) // 3) % len(cast.BOARDS)]
+            board = scenarios.BOARDS[(number - (number + 2) // 3) % len(scenarios.BOARDS)]
             shared |= {"env_tier": "target_hw", "hardware_id": board}
-            yield from self._job(cast.BENCH, day, shared)
+            yield from self._job(scenarios.BENCH, day, shared)
 
     def _mistakes(self) -> list[Trouble]:
         if self._random.random() > 0.08:
             return []
-        test = self._random.choice(SUITES[cast.LINUX]).removeprefix("tests/").partition("[")[0]
+        test = self._random.choice(SUITES[scenarios.LINUX]).removeprefix("tests/").partition("[")[0]
         source = test.partition("::")[0].replace("test_", "")
-        return [Trouble(test, self._random.choice(cast.MISTAKES), (source, "update"), sticks=1)]
+        return [
+            Trouble(test, self._random.choice(scenarios.MISTAKES), (source, "update"), sticks=1)
+        ]
 
     def _job(
         self,
@@ -109,10 +111,10 @@ class _Month:
                 **known | outcome,
             )
             for test in SUITES[env]
-            if test != cast.DROPPED[0] or day < cast.DROPPED[1]
+            if test != scenarios.DROPPED[0] or day < scenarios.DROPPED[1]
             for number, outcome in enumerate(self._run(test, day, known, mistakes or []), 1)
         ]
-        attempts, job = self._stamper.stamp(results)
+        attempts, job = self._sequence.events(results)
         for attempt in attempts:  # a rebuild puts attempts among the orders by when they came
             attempt.received_at = attempt.started_at
         ruling = self._backtest.gate(attempts)

@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 
 from flakeband.api.answers import Summary
+from flakeband.api.client import Client, project_path
 from flakeband.errors import FlakebandError, UnavailableError
-from flakeband.sidecar.client import Client, project_path
 from flakeband_services.assembly import clock
 from flakeband_services.demo.builds import FLAKEBAND
 from flakeband_services.demo.month import load_month
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+from flakeband_services.runtime.supervisor import Supervisor
 
 USUAL_PORT = 8420
 PATIENCE_SECONDS = 120
@@ -51,7 +51,7 @@ def serving(data: Path, port: int | None, environment: dict[str, str]) -> Iterat
     port = _free(port)
     data.mkdir()
     # Through the API, a claim or a verdict would bear today's date.
-    with closing(EmbeddedRuntime(data, Crew(), clock)) as log:
+    with closing(EmbeddedRuntime(data, Supervisor(), clock)) as log:
         load_month(log, clock())
     command = [*FLAKEBAND, "serve", "--data", str(data), "--port", str(port)]
     with (

@@ -51,9 +51,9 @@ def tour(port: int | None, then_exit: bool) -> None:
 def _teach(workshop: Workshop, server: Server) -> None:
     _heading(f"2/4  Really running a small pytest suite {len(LESSONS)} times, with one retry")
     for number, build in enumerate(LESSONS, 1):
-        code, account = workshop.build(build)
-        _expect(code == 0, account)
-        counts = account.splitlines()[0].rpartition(": ")[2]
+        code, summary = workshop.build(build)
+        _expect(code == 0, summary)
+        counts = summary.splitlines()[0].rpartition(": ")[2]
         console.print(f"     build {number:>2}: {counts}", style="yellow" if build.timeouts else "")
     server.settle(builds.PROJECT)
     _heading(f"3/4  What flakeband made of that: flakeband show {FLAKY_TEST}")
@@ -65,9 +65,9 @@ def _teach(workshop: Workshop, server: Server) -> None:
 def _gate(workshop: Workshop, server: Server) -> None:
     _heading("4/4  Three builds fail. Which may merge?")
     for scene in SCENES:
-        code, account = workshop.build(scene.build)
-        _expect((code == 0) == scene.merges, account)
-        headline, _, rest = account.partition("\n")
+        code, summary = workshop.build(scene.build)
+        _expect((code == 0) == scene.merges, summary)
+        headline, _, rest = summary.partition("\n")
         console.print(f"\n  {scene.title}")
         console.print(f"     {headline}", style="bold red" if code else "bold green")
         console.print(indent(rest, "     "))

@@ -19,9 +19,9 @@ from flakeband_services.gateway.access.tokens import Tokens
 from flakeband_services.gateway.gauges import ProjectGauges
 from flakeband_services.gateway.routes import (
     callers,
-    care,
     gates,
     govern,
+    maintenance,
     public,
     publish,
     read,
@@ -43,8 +43,8 @@ GROUPS = [
     govern.routes,
     triage.reading,
     triage.governing,
-    care.reading,
-    care.governing,
+    maintenance.reading,
+    maintenance.governing,
 ]
 
 

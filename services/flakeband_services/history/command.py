@@ -41,7 +41,7 @@ def sql(query: str, data: Path, clickhouse: str | None, form: str, as_json: bool
     A repeated event counts once: every table is read as if with FINAL.
     """
     # Slow to import, and `--help` needs none of it.
-    from flakeband_services.history.hatch import ask_through_hatch
+    from flakeband_services.history.admin_socket import ask_through_socket
     from flakeband_services.runtime.clickhouse import EMBEDDED, Warehouse
 
     form = FORMATS["json" if as_json else form]
@@ -52,7 +52,7 @@ def sql(query: str, data: Path, clickhouse: str | None, form: str, as_json: bool
             try:
                 cleanup.enter_context(hold(data))
             except FlakebandError:
-                click.echo(ask_through_hatch(data, query, form), nl=False)
+                click.echo(ask_through_socket(data, query, form), nl=False)
                 return
         address = clickhouse or f"{EMBEDDED}{data.resolve() / 'history'}"
         warehouse = cleanup.enter_context(closing(Warehouse(address)))

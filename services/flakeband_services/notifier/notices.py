@@ -3,8 +3,8 @@
 from msgspec import Raw, Struct, json
 
 from flakeband.events import BandTransition, Event, Finding
+from flakeband.failures.signature import signature
 from flakeband.links import page_link
-from flakeband.scoring.signature import signature
 
 BANDS = ("green", "yellow", "orange", "red")
 FINDINGS = {

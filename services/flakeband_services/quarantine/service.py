@@ -5,13 +5,13 @@ from flakeband_services.runtime.contract import Processor, Service
 
 
 def build() -> Service:
-    listings = Processor(
+    processor = Processor(
         "quarantine",
         "scorecards",
-        entries.Listing,
+        entries.EntryState,
         entries.step,
         entries.STATE_VERSION,
         due=entries.due,
         tick=entries.tick,
     )
-    return Service("quarantine", processors=[listings])
+    return Service("quarantine", processors=[processor])

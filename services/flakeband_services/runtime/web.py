@@ -9,7 +9,7 @@ from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from flakeband.errors import FlakebandError
-from flakeband_services.runtime.crew import Crew
+from flakeband_services.runtime.supervisor import Supervisor
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -43,16 +43,16 @@ def add_probes(app: FastAPI, services: Sequence[str]) -> None:
     app.router.routes[:] = app.router.routes[-2:] + app.router.routes[:-2]
 
 
-def serve_http(app: FastAPI, listener: socket.socket, crew: Crew) -> None:
+def serve_http(app: FastAPI, listener: socket.socket, supervisor: Supervisor) -> None:
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=10
     )
     server = uvicorn.Server(config)
 
-    def stop_with_the_crew() -> None:
-        crew.stopping.wait()
+    def stop_with_the_supervisor() -> None:
+        supervisor.stopping.wait()
         server.should_exit = True
 
     listener.listen(config.backlog)
-    threading.Thread(target=stop_with_the_crew, daemon=True).start()
-    crew.spawn("http", lambda: server.run([listener]))
+    threading.Thread(target=stop_with_the_supervisor, daemon=True).start()
+    supervisor.spawn("http", lambda: server.run([listener]))

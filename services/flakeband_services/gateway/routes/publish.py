@@ -5,8 +5,8 @@ from fastapi import HTTPException
 from flakeband.api.orders import MAX_TEST_ID, Accepted
 from flakeband.events import Attempt, Batch, Job
 from flakeband.events.terms import ANY_SIGNATURE
-from flakeband.scoring.reasons import derive_reason
-from flakeband.scoring.signature import signature
+from flakeband.failures.reasons import derive_reason
+from flakeband.failures.signature import signature
 from flakeband_services.gateway import metrics
 from flakeband_services.gateway.routing import Routes
 from flakeband_services.gateway.scope import PROJECT, InProject

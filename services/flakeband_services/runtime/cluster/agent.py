@@ -7,8 +7,8 @@ from typing import Any
 import faust
 import structlog
 
+from flakeband.broker import Connection
 from flakeband.errors import UnavailableError
-from flakeband.sidecar.broker import Connection
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster import faust_internals
 from flakeband_services.runtime.cluster.clients import (
@@ -22,7 +22,7 @@ from flakeband_services.runtime.cluster.faust_internals import Fetch, StateStore
 from flakeband_services.runtime.cluster.topics import group_of
 from flakeband_services.runtime.cluster.worker import Worker
 from flakeband_services.runtime.contract import Clock, Processor
-from flakeband_services.runtime.crew import Crew, StoppedError
+from flakeband_services.runtime.supervisor import StoppedError, Supervisor
 
 logger = structlog.get_logger()
 STOP_SECONDS = 15
@@ -61,9 +61,14 @@ def faust_settings(connection: Connection) -> dict[str, Any]:
 
 class Agent:
     def __init__(
-        self, processor: Processor[Any], clients: Clients, crew: Crew, clock: Clock
+        self, processor: Processor[Any], clients: Clients, supervisor: Supervisor, clock: Clock
     ) -> None:
-        self._processor, self._clients, self._crew, self._clock = processor, clients, crew, clock
+        self._processor, self._clients, self._supervisor, self._clock = (
+            processor,
+            clients,
+            supervisor,
+            clock,
+        )
         self._worker: Worker | None = None
         self._failure: Exception | None = None
 
@@ -72,7 +77,9 @@ class Agent:
         name = self._processor.name
         metrics.CONSUMED.labels(name)
         with tempfile.TemporaryDirectory(prefix="flakeband-faust-") as unused:
-            self._crew.persist(name, lambda: asyncio.run(self._serve(unused)), UnavailableError)
+            self._supervisor.persist(
+                name, lambda: asyncio.run(self._serve(unused)), UnavailableError
+            )
 
     async def _serve(self, datadir: str) -> None:
         processor = self._processor
@@ -92,7 +99,7 @@ class Agent:
         # Offsets are committed once a fetch is stored, and not by acknowledgement.
         app.agent(app.topic(processor.topic, acks=False), name=processor.name)(fold)
         starting = asyncio.create_task(app.start())
-        while not (self._crew.stopping.is_set() or self._failure or app.crashed):
+        while not (self._supervisor.stopping.is_set() or self._failure or app.crashed):
             if starting.done() and starting.exception():
                 break
             await asyncio.sleep(0.1)
@@ -104,7 +111,7 @@ class Agent:
             self._drop_worker()
         if self._failure:
             raise self._failure
-        if not self._crew.stopping.is_set():
+        if not self._supervisor.stopping.is_set():
             raise UnavailableError(f"Faust stopped: {fault!r}")
 
     def _handle(self, fetch: Fetch, store: StateStore) -> None:
@@ -115,7 +122,7 @@ class Agent:
             if not self._worker or self._worker.term is not fetch.term:
                 self._drop_worker()
                 self._worker = Worker(
-                    self._processor, fetch.term, store, self._clients, self._crew, self._clock
+                    self._processor, fetch.term, store, self._clients, self._supervisor, self._clock
                 )
                 logger.info("table recovered", consumer=self._processor.name, keys=len(store.data))
                 metrics.PARTITIONS.labels(self._processor.name).set(fetch.term.partitions)

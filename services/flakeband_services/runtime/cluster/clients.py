@@ -13,11 +13,11 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
+from flakeband.broker import MAX_MESSAGE_BYTES, Connection
 from flakeband.errors import UnavailableError
 from flakeband.events import Event
 from flakeband.events.catalogue import key_of, topic_of
 from flakeband.events.codec import encode
-from flakeband.sidecar.broker import MAX_MESSAGE_BYTES, Connection
 
 T = TypeVar("T")
 # An offset for each partition.

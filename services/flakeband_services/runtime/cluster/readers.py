@@ -7,16 +7,16 @@ from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
+from flakeband.broker import MAX_MESSAGE_BYTES
 from flakeband.errors import UnavailableError
 from flakeband.events import DeadLetter, Event
 from flakeband.events.codec import UndecodableError, decode_record
-from flakeband.sidecar.broker import MAX_MESSAGE_BYTES
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster.clients import BATCH_EVENTS, Clients, Offsets
 from flakeband_services.runtime.cluster.topics import group_of
 from flakeband_services.runtime.contract import Clock, Sink
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.dead_letters import set_aside
+from flakeband_services.runtime.supervisor import Supervisor
 
 POLL_MS = 250
 # A sink pays for each write, whatever its size, so it lets a stream gather for this long.
@@ -85,17 +85,17 @@ class SinkLoop:
     """Commits offsets only after the sink has written their events."""
 
     def __init__(
-        self, sink: Sink, reports: set[str], clients: Clients, crew: Crew, clock: Clock
+        self, sink: Sink, reports: set[str], clients: Clients, supervisor: Supervisor, clock: Clock
     ) -> None:
         self._sink, self._reports, self._clients = sink, reports, clients
-        self._crew, self._clock = crew, clock
+        self._supervisor, self._clock = supervisor, clock
         self._uncommitted: Offsets = {}
 
     def run(self) -> None:
         name, clients = self._sink.name, self._clients
-        persist = partial(self._crew.persist, name, errors=UnavailableError)
+        persist = partial(self._supervisor.persist, name, errors=UnavailableError)
         consumer = persist(lambda: clients.consumer(*self._sink.topics, group=group_of(name)))
-        while not self._crew.stopping.is_set():
+        while not self._supervisor.stopping.is_set():
             records, ends = persist(lambda: clients.call(_take(consumer, BATCH_EVENTS)))
             if records:
                 with metrics.BATCH_SECONDS.labels(name).time():
@@ -106,7 +106,7 @@ class SinkLoop:
                 with suppress(UnavailableError):  # it is tried again on the next turn
                     clients.call(self._commit(consumer))
             if 0 < len(records) < BATCH_EVENTS:
-                self._crew.stopping.wait(SINK_PAUSE)
+                self._supervisor.stopping.wait(SINK_PAUSE)
 
     def _write(self, records: Iterable[Any]) -> None:
         events: list[Event] = []
@@ -118,12 +118,12 @@ class SinkLoop:
                 if record.topic in self._reports:
                     letters.append(set_aside(letter_for(record, error, self._clock())))
         if events:
-            self._crew.persist(self._sink.name, partial(self._sink.write, events))
+            self._supervisor.persist(self._sink.name, partial(self._sink.write, events))
         self._send(letters)
 
     def _send(self, letters: Sequence[Event]) -> None:
         send = partial(self._clients.send, self._clients.records_of(letters))
-        self._crew.persist(self._sink.name, send, UnavailableError)
+        self._supervisor.persist(self._sink.name, send, UnavailableError)
 
     async def _commit(self, consumer: Any) -> None:
         ours = {p: at for p, at in self._uncommitted.items() if p in consumer.assignment()}

@@ -6,25 +6,25 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from flakeband.broker import Connection
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import Event
 from flakeband.events.catalogue import TOPICS
-from flakeband.sidecar.broker import Connection
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster.clients import Clients, Offsets
 from flakeband_services.runtime.cluster.readers import SinkLoop, Tail
 from flakeband_services.runtime.cluster.topics import ensure_topics, group_of
 from flakeband_services.runtime.contract import Clock, Processor, Service, View
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.dead_letters import reported_by
+from flakeband_services.runtime.supervisor import Supervisor
 
 READ_EVENTS = 1_000
 
 
 class ViewLoop:
-    def __init__(self, view: View, clients: Clients, crew: Crew) -> None:
-        self._view, self._crew = view, crew
-        self._persist = partial(crew.persist, "view", errors=UnavailableError)
+    def __init__(self, view: View, clients: Clients, supervisor: Supervisor) -> None:
+        self._view, self._supervisor = view, supervisor
+        self._persist = partial(supervisor.persist, "view", errors=UnavailableError)
         self._tail = self._persist(lambda: Tail(clients, clients.starts(view.topics)))
         self._persist(self._catch_up)
         self.applied: Offsets = self._tail.positions
@@ -34,7 +34,7 @@ class ViewLoop:
             self._view.apply(page)
 
     def run(self) -> None:
-        while not self._crew.stopping.is_set():
+        while not self._supervisor.stopping.is_set():
             if events := self._persist(self._tail.take):
                 self._view.apply(events)
             self.applied = self._tail.positions
@@ -46,41 +46,43 @@ class KafkaRuntime:
     def __init__(
         self,
         connection: Connection,
-        crew: Crew,
+        supervisor: Supervisor,
         clock: Clock,
         processors: Sequence[Processor[Any]],
         sinks: Mapping[str, Sequence[str]],
         partitions: int,
         retention_days: int = 7,
     ) -> None:
-        self._crew, self._clock = crew, clock
+        self._supervisor, self._clock = supervisor, clock
         self._processed = {processor.topic for processor in processors}
         self._readers = {p.name: [p.topic] for p in processors} | dict(sinks)
         self._views: list[ViewLoop] = []
         self._services: Sequence[Service] = ()
         ensure = partial(ensure_topics, connection, processors, partitions, retention_days)
-        self._clients = Clients(connection, crew.persist("topics", ensure, UnavailableError))
-        crew.persist("topics", self._clients.connect, UnavailableError)
+        self._clients = Clients(connection, supervisor.persist("topics", ensure, UnavailableError))
+        supervisor.persist("topics", self._clients.connect, UnavailableError)
 
     def load(self, services: Sequence[Service]) -> None:
         """Fill the views."""
         self._services = services
         self._readers |= {sink.name: sink.topics for s in services for sink in s.sinks}
-        self._views = [ViewLoop(v, self._clients, self._crew) for s in services for v in s.views]
+        self._views = [
+            ViewLoop(v, self._clients, self._supervisor) for s in services for v in s.views
+        ]
 
     def start(self) -> None:
-        shared = self._clients, self._crew, self._clock
+        shared = self._clients, self._supervisor, self._clock
         for view in self._views:
-            self._crew.spawn("view", view.run)
+            self._supervisor.spawn("view", view.run)
         for service in self._services:
             for sink in service.sinks:
                 loop = SinkLoop(sink, reported_by(sink, self._processed), *shared)
-                self._crew.spawn(sink.name, loop.run)
+                self._supervisor.spawn(sink.name, loop.run)
             for processor in service.processors:
                 from flakeband_services.runtime.cluster.agent import Agent  # Faust is slow to load
 
-                self._crew.spawn(processor.name, Agent(processor, *shared).run)
-        self._crew.spawn("upkeep", self._keep_up)
+                self._supervisor.spawn(processor.name, Agent(processor, *shared).run)
+        self._supervisor.spawn("upkeep", self._keep_up)
 
     def close(self) -> None:
         self._clients.close()
@@ -113,7 +115,11 @@ class KafkaRuntime:
         clients, deadline = self._clients, time.monotonic() + wait
         ends = clients.ends([topic])
         start = ends if cursor is None else self._offsets(topic, cursor, ends)
-        while start == ends and time.monotonic() < deadline and not self._crew.stopping.wait(0.2):
+        while (
+            start == ends
+            and time.monotonic() < deadline
+            and not self._supervisor.stopping.wait(0.2)
+        ):
             ends = clients.ends([topic])
         events: list[Event] = []
         if start != ends:
@@ -135,7 +141,7 @@ class KafkaRuntime:
 
     def _keep_up(self) -> None:
         # Each process reports every consumer, so that one which is down still shows its lag.
-        while not self._crew.stopping.is_set():
+        while not self._supervisor.stopping.is_set():
             try:
                 for name, lags in self._lags():
                     if name:
@@ -143,4 +149,4 @@ class KafkaRuntime:
                 metrics.LOG_UP.set(1)
             except UnavailableError:
                 metrics.LOG_UP.set(0)
-            self._crew.stopping.wait(5)
+            self._supervisor.stopping.wait(5)

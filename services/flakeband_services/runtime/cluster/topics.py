@@ -6,11 +6,11 @@ from typing import Any
 
 from kafka import KafkaAdminClient, errors
 
+from flakeband.broker import MAX_MESSAGE_BYTES, Connection
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events.catalogue import LASTING_DAYS, TOPICS
 from flakeband.events.terms import DAY, HOUR
-from flakeband.sidecar.broker import MAX_MESSAGE_BYTES, Connection
-from flakeband.sidecar.kafka import client_options, explained
+from flakeband.sidecar.delivery.kafka import client_options, explained
 from flakeband_services.runtime.contract import Processor
 
 # Low in volume, and simplest to read in one order.

@@ -12,10 +12,10 @@ from flakeband_services.runtime.cluster.faust_internals import StateStore, Term
 from flakeband_services.runtime.cluster.readers import Tail, letter_for
 from flakeband_services.runtime.cluster.topics import changelog_of
 from flakeband_services.runtime.contract import Clock, Processor
-from flakeband_services.runtime.crew import Crew, StoppedError
 from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
 from flakeband_services.runtime.folding import OPEN_STATES, Fold, open_envelope, refuse_newer
 from flakeband_services.runtime.policies import PolicyBook
+from flakeband_services.runtime.supervisor import StoppedError, Supervisor
 
 T = TypeVar("T")
 
@@ -33,11 +33,11 @@ class Worker:
         term: Term,
         store: StateStore,
         clients: Clients,
-        crew: Crew,
+        supervisor: Supervisor,
         clock: Clock,
     ) -> None:
         self.term, self._processor, self._store = term, processor, store
-        self._clients, self._crew, self._clock = clients, crew, clock
+        self._clients, self._supervisor, self._clock = clients, supervisor, clock
         self._policies = PolicyBook()
         self._fold = Fold(processor, self._policies, lambda _keys: store.data)
         self._due: dict[str, int] = {}
@@ -125,4 +125,4 @@ class Worker:
                     raise StoppedError from None
                 raise
 
-        return self._crew.persist(self._processor.name, attempt, UnavailableError)
+        return self._supervisor.persist(self._processor.name, attempt, UnavailableError)

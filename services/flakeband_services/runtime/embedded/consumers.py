@@ -10,12 +10,12 @@ from flakeband.events import Event
 from flakeband.events.catalogue import key_of
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.contract import Clock, Processor, Sink, View
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
 from flakeband_services.runtime.embedded.batches import Row, unpack
 from flakeband_services.runtime.embedded.store import Store
 from flakeband_services.runtime.folding import OPEN_STATES, Fold, Stored, refuse_newer
 from flakeband_services.runtime.policies import PolicyBook
+from flakeband_services.runtime.supervisor import Supervisor
 
 BATCH_EVENTS = 20_000
 TICK_SECONDS = 0.25
@@ -24,13 +24,15 @@ SINK_PAUSE = 0.25
 
 
 class Consumer:
-    def __init__(self, name: str, topics: Sequence[str], store: Store, crew: Crew) -> None:
-        self.name, self.topics, self._store, self._crew = name, topics, store, crew
+    def __init__(
+        self, name: str, topics: Sequence[str], store: Store, supervisor: Supervisor
+    ) -> None:
+        self.name, self.topics, self._store, self._supervisor = name, topics, store, supervisor
         # Everything up to here has had its effect, and the outputs of that are in the log.
         self.position = 0
 
     def run(self) -> None:
-        while not self._crew.stopping.is_set():
+        while not self._supervisor.stopping.is_set():
             with self._store.grown:
                 if self.position >= self._store.head:
                     self._store.grown.wait(TICK_SECONDS)
@@ -51,14 +53,16 @@ class Consumer:
         self, events: Sequence[Event], position: int, states: Sequence[Stored] = ()
     ) -> None:
         commit = partial(self._store.commit, events, self.name, position, states)
-        self._crew.persist(self.name, commit, UnavailableError)
+        self._supervisor.persist(self.name, commit, UnavailableError)
 
 
 class ProcessorLoop(Consumer):
     """Outputs, states and the position are stored in one transaction, so each step counts once."""
 
-    def __init__(self, processor: Processor[Any], store: Store, crew: Crew, clock: Clock) -> None:
-        super().__init__(processor.name, [processor.topic], store, crew)
+    def __init__(
+        self, processor: Processor[Any], store: Store, supervisor: Supervisor, clock: Clock
+    ) -> None:
+        super().__init__(processor.name, [processor.topic], store, supervisor)
         self.position, state_version = store.enrol(processor.name, processor.state_version)
         refuse_newer(processor, state_version)
         self._clock, self._ticks = clock, processor.tick is not None
@@ -119,8 +123,8 @@ class ProcessorLoop(Consumer):
 
 
 class SinkLoop(Consumer):
-    def __init__(self, sink: Sink, reports: set[str], store: Store, crew: Crew) -> None:
-        super().__init__(sink.name, sink.topics, store, crew)
+    def __init__(self, sink: Sink, reports: set[str], store: Store, supervisor: Supervisor) -> None:
+        super().__init__(sink.name, sink.topics, store, supervisor)
         self.position, _ = store.enrol(sink.name)
         self._sink, self._reports = sink, reports
 
@@ -137,17 +141,17 @@ class SinkLoop(Consumer):
                 events += sound
                 letters += [set_aside(x) for x in unsound if x.topic in self._reports]
             if events:
-                self._crew.persist(self.name, partial(self._sink.write, events))
+                self._supervisor.persist(self.name, partial(self._sink.write, events))
             self._commit(letters, position)
         self.position = position
         metrics.CONSUMED.labels(self.name).inc(len(events))
         if len(events) < BATCH_EVENTS:
-            self._crew.stopping.wait(SINK_PAUSE)
+            self._supervisor.stopping.wait(SINK_PAUSE)
 
 
 class ViewLoop(Consumer):
-    def __init__(self, view: View, store: Store, crew: Crew) -> None:
-        super().__init__("view", view.topics, store, crew)
+    def __init__(self, view: View, store: Store, supervisor: Supervisor) -> None:
+        super().__init__("view", view.topics, store, supervisor)
         self._view, self.position = view, store.head
         for topic in view.topics:
             for page in store.newest(topic):

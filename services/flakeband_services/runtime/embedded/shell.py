@@ -10,7 +10,6 @@ from flakeband.events.catalogue import LASTING_DAYS, TOPICS
 from flakeband.events.terms import DAY
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.contract import Clock, Service
-from flakeband_services.runtime.crew import Crew
 from flakeband_services.runtime.dead_letters import reported_by
 from flakeband_services.runtime.embedded.batches import unpack
 from flakeband_services.runtime.embedded.consumers import (
@@ -20,32 +19,35 @@ from flakeband_services.runtime.embedded.consumers import (
     ViewLoop,
 )
 from flakeband_services.runtime.embedded.store import Store
+from flakeband_services.runtime.supervisor import Supervisor
 
 LOG_FILE = "log.sqlite"
 READ_EVENTS = 1_000
 
 
 class EmbeddedRuntime:
-    def __init__(self, directory: Path, crew: Crew, clock: Clock, retention_days: int = 7) -> None:
+    def __init__(
+        self, directory: Path, supervisor: Supervisor, clock: Clock, retention_days: int = 7
+    ) -> None:
         self._store = Store(directory / LOG_FILE, clock)
-        self._crew, self._clock, self._retention_days = crew, clock, retention_days
+        self._supervisor, self._clock, self._retention_days = supervisor, clock, retention_days
         self._consumers: list[Consumer] = []
 
     def load(self, services: Sequence[Service]) -> None:
         """Fill the views, and find where each consumer stopped."""
-        store, crew = self._store, self._crew
+        store, supervisor = self._store, self._supervisor
         processed = {p.topic for service in services for p in service.processors}
         for service in services:
             self._consumers += [
-                *(ViewLoop(view, store, crew) for view in service.views),
-                *(ProcessorLoop(p, store, crew, self._clock) for p in service.processors),
-                *(SinkLoop(s, reported_by(s, processed), store, crew) for s in service.sinks),
+                *(ViewLoop(view, store, supervisor) for view in service.views),
+                *(ProcessorLoop(p, store, supervisor, self._clock) for p in service.processors),
+                *(SinkLoop(s, reported_by(s, processed), store, supervisor) for s in service.sinks),
             ]
 
     def start(self) -> None:
         for consumer in self._consumers:
-            self._crew.spawn(consumer.name, consumer.run)
-        self._crew.spawn("upkeep", self._keep_up)
+            self._supervisor.spawn(consumer.name, consumer.run)
+        self._supervisor.spawn("upkeep", self._keep_up)
 
     def close(self) -> None:
         self._store.close()
@@ -67,7 +69,7 @@ class EmbeddedRuntime:
         while True:
             rows, position = store.rows([topic], position, READ_EVENTS)
             left = deadline - time.monotonic()
-            if rows or left <= 0 or self._crew.stopping.is_set():
+            if rows or left <= 0 or self._supervisor.stopping.is_set():
                 return [event for row in rows for event in unpack(row)[0]], str(position)
             with store.grown:
                 if position >= store.head:
@@ -87,17 +89,17 @@ class EmbeddedRuntime:
             readers = [c.position for c in self._consumers if name in c.topics]
             up_to, before = min(readers, default=self._store.head), self._clock() - days * DAY
             while self._store.forget(name, before=before, up_to=up_to):
-                if self._crew.stopping.is_set():
+                if self._supervisor.stopping.is_set():
                     return
 
     def _keep_up(self) -> None:
         next_retention = time.monotonic() + 60
         while True:
-            self._crew.persist("upkeep", self._measure)
-            if self._crew.stopping.wait(2):
+            self._supervisor.persist("upkeep", self._measure)
+            if self._supervisor.stopping.wait(2):
                 return
             if time.monotonic() > next_retention:
-                self._crew.persist("upkeep", self.apply_retention)
+                self._supervisor.persist("upkeep", self.apply_retention)
                 next_retention = time.monotonic() + 3600
 
     def _measure(self) -> None:

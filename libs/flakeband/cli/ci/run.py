@@ -1,0 +1,111 @@
+import shutil
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from flakeband.cli.ci.job_options import echo_lines, gate_options, job_options
+from flakeband.cli.options import echo_json, json_option
+from flakeband.reports.finding import classify
+from flakeband.sidecar import session_report
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.delivery.connection import ServerConnection
+from flakeband.sidecar.delivery.packing import pack
+from flakeband.sidecar.gate import summary as gate_summary
+from flakeband.sidecar.gate.doubts import JEST_SUITE_ERRORS, Runner, worth_hearing
+from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.intake import Inputs, Intake
+from flakeband.sidecar.process import file_stamps, run_command
+from flakeband.sidecar.settings import Settings
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option(
+    "--report",
+    "patterns",
+    multiple=True,
+    required=True,
+    metavar="GLOB",
+    help="Where the command writes its reports; quote it, and repeat it for several.",
+)
+@click.option("--allow-no-report", is_flag=True, help="Let a command that passes write no report.")
+@gate_options
+@json_option
+@job_options
+def run(
+    command: tuple[str, ...],
+    patterns: tuple[str, ...],
+    allow_no_report: bool,
+    failure_code: int | None,
+    assume_complete: bool,
+    summary: str | None,
+    as_json: bool,
+    **given: str | None,
+) -> None:
+    """Run the tests, publish their reports, and apply the gate.
+
+    \b
+    flakeband run --report junit.xml -- pytest --junitxml=junit.xml
+
+    Only reports that the command writes are read. Exits 0 if the job may merge, and otherwise
+    with the command's code, or 1, or 2 for a bad or missing report.
+    """
+    settings = Settings.of(**given)
+    intake, connection = Intake(Context(settings)), ServerConnection(settings)
+    intake.context.look_now()
+    runner = Runner(command=command, assume_complete=assume_complete, failure_code=failure_code)
+    inputs = _execute(runner, patterns, intake, as_json, allow_no_report)
+
+    # Two runs can write the very same report, if it holds no time.
+    salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
+    outcome = judge(inputs, runner, intake, connection, salt=salt)
+    receipt = connection.deliver(pack(outcome.jobs))
+    gate_summary.write_summary(outcome, settings.page_url, summary)
+    echo_lines(gate_summary.problem_lines(outcome.warnings, receipt), err=True)
+    if as_json:
+        echo_json(gate_summary.summary_json(outcome) | {"published": receipt})
+    else:
+        echo_lines(gate_summary.summary_lines(outcome, settings.page_url))
+        echo_lines(gate_summary.receipt_lines(receipt, outcome, settings.page_url))
+    sys.exit(outcome.exit_code)
+
+
+def _execute(
+    runner: Runner, patterns: tuple[str, ...], intake: Intake, as_json: bool, allow_no_report: bool
+) -> Inputs:
+    """Run the command, note in `runner` how it ended, and read what it wrote."""
+    before = file_stamps(patterns)
+    program, *arguments = runner.command
+    with TemporaryDirectory(prefix="flakeband-") as folder:
+        report_path = Path(folder, "session-report")
+        variables = intake.context.settings.variables()
+        variables |= {"FLAKEBAND_WITNESS": str(report_path), JEST_SUITE_ERRORS: "true"}
+        try:
+            # Windows finds `npm.cmd` for `npm` only if it is looked up first.
+            command = [shutil.which(program) or program, *arguments]
+            pattern = worth_hearing(runner.command, Path.cwd())
+            code, stop, runner.heard = run_command(
+                command, variables, keep_stdout=as_json, listen_for=pattern
+            )
+        except OSError as error:
+            runner.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
+            return Inputs(errors=[f"cannot run {program}: {error.strerror}"])
+        after = file_stamps(patterns)
+        fresh = [file for file, stamp in after.items() if before.get(file) != stamp]
+        inputs = intake.read(classify(fresh, named=set(map(Path, patterns))))
+        runner.session_doubts = session_report.read(report_path, inputs.reports)
+
+    runner.exit_code = code
+    stale = len(after) - len(fresh)
+    if stop:
+        runner.exit_code = code if code > 1 else 128 + stop
+        inputs.errors.append(f"the run was interrupted by signal {stop}")
+    elif not (inputs.reports or inputs.histories or inputs.errors) and (
+        code or not allow_no_report
+    ):
+        older = f" ({stale} older files match, and are not this run's)" if stale else ""
+        inputs.errors.append(f"the command wrote no report at {', '.join(patterns)}{older}")
+    return inputs

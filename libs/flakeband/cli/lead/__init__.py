@@ -1,0 +1,1 @@
+"""Commands for whoever sets a project's policy."""

@@ -1,0 +1,1 @@
+"""Commands for a test's owner, or the author of a blocked change."""

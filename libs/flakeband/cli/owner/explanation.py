@@ -1,0 +1,142 @@
+"""A test's detail, laid out for the terminal."""
+
+from rich.table import Table
+from rich.text import Text
+
+from flakeband.api.answers import TestDetail
+from flakeband.api.words import count, moment, percent
+from flakeband.cli import terminal
+from flakeband.cli.terminal import plain
+from flakeband.events import Evidence
+
+STRIP_RUNS = 60
+EVIDENCE = {
+    "proof": "failed and passed on the same code",
+    "blip": "failed between two passes",
+    "echo": "failed in a way already proven flaky",
+}
+
+
+def explain(test: TestDetail, link: str) -> None:
+    console = terminal.console()
+    console.print(plain(test.test_id, "bold"))
+    console.print(
+        Text.assemble(
+            terminal.band(test.band),
+            f" · {test.status} · score {test.score:.3f} · ",
+            plain(f"owner {test.owner}" if test.owner else "no owner"),
+        )
+    )
+    sections = {
+        "Runs": _runs(test),
+        "Why": [plain(test.why), *(plain(cause.detail) for cause in test.causes)],
+        "Gate": [plain(test.gate)],
+        "Release" if test.quarantined else "Outlook": [plain(test.outlook)],
+        "Next": [plain(test.next_step)],
+        "Orders": _orders(test),
+        "Fails as": _signatures(test),
+        "Evidence": [line for item in test.evidence for line in _evidence(item)],
+        "Figures": [] if test.renamed_to else _figures(test),
+        "Where": _pools(test),
+        "Formerly": [plain(name) for name in test.former_ids],
+    }
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for heading, lines in sections.items():
+        # A cause that decides the band is also its reason.
+        said = list({line.plain: line for line in lines if line}.values())
+        if said:
+            grid.add_row(heading, Text("\n").join(said))
+    console.print()
+    terminal.print_trimmed(console, grid)
+    console.print()
+    console.print(plain(link, "dim"), soft_wrap=True)
+
+
+def _runs(test: TestDetail) -> list[Text]:
+    tally, marks = test.tally, test.strip[-STRIP_RUNS:]
+    skips = f", {tally.skipped_attempts:,} of them skipped" if tally.skipped_attempts else ""
+    counts = Text(
+        f"{count(tally.runs, 'run')}: {tally.flaky_runs:,} flaky, {tally.failed_runs:,} failed "
+        f"({count(tally.attempts, 'attempt')}{skips})"
+    )
+    if not marks:
+        return [counts]
+    return [terminal.strip(marks), Text("oldest first: ", "dim") + terminal.legend(marks), counts]
+
+
+def _orders(test: TestDetail) -> list[Text]:
+    said = []
+    for order in filter(None, (test.manual, test.claim, test.verdict)):
+        what = {
+            "hold": f"held by hand for {', '.join(order.signatures)}",
+            "release": "released by hand",
+            "claim": "claimed",
+        }.get(order.action, f"verdict {order.verdict}, root cause {order.root_cause}")
+        reason = f": {order.reason}" if order.reason else ""
+        said.append(plain(f"{what} ({order.actor}, {moment(order.at)}){reason}"))
+    return said
+
+
+def _signatures(test: TestDetail) -> list[Text]:
+    said = []
+    for each in test.signatures:
+        said.append(
+            Text.assemble(
+                ("excused", "yellow") if each.signature in test.excused else ("blocks ", "red"),
+                plain(f" {each.signature} ", "dim"),
+                plain(f"{count(each.runs, 'run')}: {each.summary or 'no text'}"),
+            )
+        )
+    return said
+
+
+def _evidence(item: Evidence) -> list[Text]:
+    commit = f"commit {item.commit_sha[:10]}" if item.commit_sha else None
+    place = [f"job {item.job_id}", item.branch, commit, item.env_id, item.hardware_id]
+    where = ", ".join(filter(None, [*place, f"attempt {item.attempt_id[:12]}", item.job_url]))
+    return [plain(f"{moment(item.at)} {EVIDENCE[item.kind]}") + Text("\n  ") + plain(where, "dim")]
+
+
+def _figures(test: TestDetail) -> list[Text]:
+    if test.flake_rate_measurable:
+        said = [
+            f"flake rate {terminal.interval(test.flake_rate)}",
+            f"on the default branch {terminal.interval(test.default_flake_rate)}",
+        ]
+    else:
+        said = ["flake rate cannot be measured: this test is never retried"]
+    if test.noise.hits:
+        said.append(f"noise {terminal.interval(test.noise)}")
+    said.append(f"budget {test.derivation}")
+    if test.score:
+        parts, weight = test.score_parts, test.score_weights
+        said += [
+            f"score {test.score:.3f} = {weight['failure_rate']:g} × {parts.failure_rate:.2f} "
+            f"failure rate + {weight['entropy']:g} × (1 − {parts.entropy:.2f} entropy) + "
+            f"{weight['environment_gap']:g} × {parts.environment_gap:.2f} environment gap + "
+            f"{weight['trend']:g} × {max(parts.trend, 0):.2f} trend",
+            f"instability {test.instability:.3f}",
+        ]
+    if test.entropy_trend:
+        meaning = "one cause is surfacing" if test.entropy_trend < 0 else "causes are spreading"
+        said.append(f"entropy trend {test.entropy_trend:+.2f}: {meaning}")
+    if test.tier_gap:
+        said.append(f"target_hw against ci_runner: {test.tier_gap * 100:+.0f} points of failures")
+    return [Text(line) for line in said]
+
+
+def _pools(test: TestDetail) -> list[Text]:
+    """Only kinds of pool of which there is more than one to compare."""
+    if not any(pool.failing for pool in test.pools):
+        return []
+    kinds = [pool.kind for pool in test.pools]
+    return [
+        plain(
+            f"{pool.kind} {pool.name}: {pool.failing} of {count(pool.runs, 'run')} had a failure "
+            f"({percent(pool.failing / pool.runs)})"
+        )
+        for pool in test.pools
+        if pool.runs and kinds.count(pool.kind) > 1
+    ]

@@ -1,0 +1,1 @@
+"""All that flakeband knows of each test runner, one module for each."""

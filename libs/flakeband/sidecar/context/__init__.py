@@ -1,0 +1,1 @@
+"""Where a job ran, on what code, and whose that code is."""

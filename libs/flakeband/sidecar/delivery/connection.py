@@ -1,0 +1,161 @@
+"""The sidecar's link to the platform, which may be away: a spool one way, a cache the other."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from hashlib import sha256
+from http import HTTPStatus
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flakeband.api.client import RefusedError
+from flakeband.errors import FlakebandError, UnavailableError
+from flakeband.events import QuarantineList
+from flakeband.sidecar.delivery.packing import PackedBatch
+from flakeband.sidecar.delivery.spool import Spool, write_durably
+from flakeband.sidecar.delivery.transport import transport_for
+from flakeband.sidecar.settings import Settings
+
+# These refuse the batch itself. Any other refusal, such as of a token or a size, may be put right.
+_FINAL = {HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY}
+
+
+class Receipt(Struct):
+    """What became of the attempts: each was sent, spooled or, with an error, neither."""
+
+    attempts: int = 0
+    jobs: int = 0
+    sent: int = 0
+    spooled: int = 0
+    # Attempts of earlier jobs that left the spool.
+    unspooled: int = 0
+    warnings: list[str] = []
+    errors: list[str] = []
+    exit_code: int = 0
+
+    def fail(self, error: FlakebandError) -> None:
+        if str(error) not in self.errors:
+            self.errors.append(str(error))
+        self.exit_code = min(self.exit_code or error.exit_code, error.exit_code)
+
+
+class FetchedList(Struct):
+    """A quarantine list. Where none may excuse, it has no entries."""
+
+    content: QuarantineList
+    source: Literal["server", "cache", "none"]
+    problem: str | None = None
+
+
+class _Cached(Struct):
+    fetched_at: float
+    content: QuarantineList
+
+
+class ServerConnection:
+    """Once the server has been found away, it is not asked again until `retry`."""
+
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
+        self._transport = transport_for(settings)
+        self._clock = clock
+        self.away: UnavailableError | None = None
+        self.address = self._transport.address
+        # A folder for each server, so that nothing meant for one reaches another.
+        self.folder = settings.state_folder / _short(self.address)
+        self.spool = Spool(self.folder / "spool", settings.spool_bytes)
+
+    def retry(self) -> None:
+        self.away = None
+
+    def listing(self, project: str) -> FetchedList:
+        path = self.folder / f"list-{_short(project)}.v1.json"
+        try:
+            if self.away:
+                raise self.away
+            content = self._transport.fetch_list(project)
+        except UnavailableError as error:
+            self.away = error
+            return self._from_cache(path, project, error)
+        except FlakebandError as error:
+            return FetchedList(QuarantineList(project=project), "none", f"{error}")
+        with suppress(OSError):  # a read-only home costs only the cache; `doctor` reports it
+            write_durably(path, msgspec.json.encode(_Cached(self._clock(), content)))
+        return FetchedList(content, "server")
+
+    def deliver(self, batches: Iterable[PackedBatch], *, spool: bool = True) -> Receipt:
+        """Send what waits in the spool, then these. What cannot be sent now joins the spool."""
+        receipt = Receipt()
+        obstacle = self.away or self._drain(receipt)
+        for batch in batches:
+            receipt.attempts += batch.attempts
+            receipt.jobs += batch.jobs
+            try:
+                if not (obstacle := obstacle or self._send(batch)):
+                    receipt.sent += batch.attempts
+                elif spool:
+                    self.spool.add(batch)
+                    receipt.spooled += batch.attempts
+            except FlakebandError as error:
+                receipt.fail(error)
+        if isinstance(obstacle, UnavailableError) and spool and receipt.jobs:
+            receipt.warnings.append(str(obstacle))
+        elif obstacle and (receipt.jobs or self.spool.sizes()):
+            receipt.fail(obstacle)
+        return receipt
+
+    def _send(self, batch: PackedBatch) -> FlakebandError | None:
+        """Returns what keeps the batch out for now, and raises what keeps it out for good."""
+        try:
+            self._transport.send(batch)
+        except UnavailableError as error:
+            self.away = error
+            return error
+        except RefusedError as error:
+            if error.status in _FINAL:
+                raise
+            return error
+        return None
+
+    def _drain(self, receipt: Receipt) -> FlakebandError | None:
+        refused: set[str] = set()
+        for path, batch in self.spool.waiting():
+            try:
+                if batch is None:
+                    raise FlakebandError("a spooled file is damaged")
+                obstacle = None if batch.project in refused else self._send(batch)
+            except FlakebandError as error:
+                receipt.warnings.append(f"{error}; it is kept as {self.spool.set_aside(path)}")
+                continue
+            if isinstance(obstacle, UnavailableError):
+                return obstacle
+            if obstacle:
+                # The token may be another project's, whose own job will send this.
+                if getattr(obstacle, "status", None) != HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                    refused.add(batch.project)
+                receipt.warnings.append(f"{batch.project} stays in the spool: {obstacle}")
+            elif batch.project not in refused:
+                path.unlink(missing_ok=True)
+                receipt.unspooled += batch.attempts
+        return None
+
+    def _from_cache(self, path: Path, project: str, error: UnavailableError) -> FetchedList:
+        try:
+            cached = msgspec.json.decode(path.read_bytes(), type=_Cached)
+            minutes = (self._clock() - min(cached.fetched_at, path.stat().st_mtime)) / 60
+        except (OSError, msgspec.DecodeError):
+            return FetchedList(
+                QuarantineList(project=project), "none", f"{error}; no list is cached"
+            )
+        age = f"{error}; the cached list is {minutes:.0f} minutes old"
+        if 0 <= minutes < cached.content.policy.gate.cache_minutes:
+            return FetchedList(cached.content, "cache", age)
+        # Its policy and suite size still beat the defaults.
+        return FetchedList(replace(cached.content, entries=[]), "none", f"{age}, too old to excuse")
+
+
+def _short(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,180 @@
+"""Publishing, fetching the list and following a topic straight on Kafka, with no gateway."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from http import HTTPStatus
+from typing import Any
+
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
+
+from flakeband.api.client import RefusedError
+from flakeband.broker import MAX_MESSAGE_BYTES, PREFIX, Connection
+from flakeband.errors import UnavailableError
+from flakeband.events import Batch, Event, PolicyVersion, QuarantineEntry, QuarantineList, Suite
+from flakeband.events.catalogue import key_of, topic_of
+from flakeband.events.codec import UndecodableError, decode_record, encode
+from flakeband.policy import Policy, parse_policy
+
+REFUSALS = (
+    errors.AuthorizationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+)
+
+
+class _Causes(logging.Handler):
+    """kafka-python reports any failure to bootstrap as a timeout, and only logs the cause."""
+
+    last: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for value in record.args or ():
+            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
+                self.last = value
+
+
+@contextmanager
+def explained(connection: Connection) -> Iterator[None]:
+    """Turn kafka-python's errors into ones that say what to do."""
+    causes, log = _Causes(), logging.getLogger("kafka.net.manager")
+    log.setLevel(logging.WARNING)
+    log.propagate = False
+    log.addHandler(causes)
+    try:
+        yield
+    except errors.KafkaError as error:
+        cause = (isinstance(error, errors.KafkaTimeoutError) and causes.last) or error
+        advice = f"check {PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM"
+        # A broker hangs up as it refuses, and kafka-python then often drops the refusal unread.
+        # Without TLS, a proxy in front of a broker that is down looks the same.
+        hung_up = connection.username and cause is not error and "disconnected" in str(cause)
+        if isinstance(cause, REFUSALS) or (hung_up and connection.tls):
+            refusal = f"Kafka at {connection} refused the login or a permission ({cause})"
+            raise RefusedError(f"{refusal}; {advice}", HTTPStatus.UNAUTHORIZED) from error
+        away = f"Kafka at {connection} is away ({cause})"
+        raise UnavailableError(f"{away}; if it is up, {advice}" if hung_up else away) from error
+    finally:
+        log.removeHandler(causes)
+
+
+def client_options(connection: Connection, timeout: float) -> dict[str, Any]:
+    milliseconds = int(timeout * 1000)
+    return connection.options() | {
+        "bootstrap_timeout_ms": milliseconds,
+        "request_timeout_ms": milliseconds,
+        "reconnect_backoff_max_ms": 2000,
+    }
+
+
+class KafkaTransport:
+    def __init__(self, bootstrap: str, timeout: float = 10) -> None:
+        self._connection, self._timeout = Connection.to(bootstrap), timeout
+        self._options = client_options(self._connection, timeout) | {
+            # A topic that a broker made up would have the wrong partitions and retention.
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+        }
+
+    def send(self, batch: Batch) -> None:
+        """Return once the broker has every event. After a failure, send the whole batch again."""
+        now = time.time_ns() // 1_000_000
+        for attempt in batch.attempts:
+            attempt.received_at = now
+        events: list[Event] = [*batch.attempts, *batch.jobs]
+        records = [(topic_of(event), encode(event), key_of(event).encode()) for event in events]
+        with explained(self._connection):
+            producer = KafkaProducer(
+                **self._options,
+                # It also spares most of the checksum, which kafka-python works out in Python.
+                compression_type="gzip",
+                batch_size=256_000,
+                linger_ms=50,
+                max_request_size=MAX_MESSAGE_BYTES,
+                max_block_ms=int(self._timeout * 1000),
+                delivery_timeout_ms=int(self._timeout * 3000),
+            )
+            try:
+                deliveries = [producer.send(*record) for record in records]
+                producer.flush(self._timeout * 3)
+                for delivery in deliveries:
+                    delivery.get(self._timeout)
+            finally:
+                producer.close(timeout=1)
+
+    def fetch_list(self, project: str) -> QuarantineList:
+        entries: dict[str, QuarantineEntry] = {}
+        suite, policy = Suite(project=project), None
+        for event in self._all_of(project, ["quarantine", "suites", "policies"]):
+            match event:
+                case QuarantineEntry():
+                    if event.sequence >= entries.get(event.test_id, event).sequence:
+                        entries[event.test_id] = event
+                case Suite() if event.sequence >= suite.sequence:
+                    suite = event
+                case PolicyVersion() if policy is None or event.version >= policy.version:
+                    policy = event
+        return QuarantineList(
+            project=project,
+            policy=parse_policy(policy.text) if policy else Policy(),
+            policy_version=policy.version if policy else 0,
+            suite_size=suite.size,
+            flagged_boards=[board.hardware_id for board in suite.boards if board.flagged],
+            entries=[entry for _, entry in sorted(entries.items()) if entry.listed],
+        )
+
+    def follow(self, topic: str, project: str | None, *, from_start: bool) -> Iterator[Event]:
+        """Events as they come, without end, through restarts of the broker."""
+        with self._reading([topic]) as (consumer, ends):
+            if not from_start:
+                for partition, end in ends.items():
+                    consumer.seek(partition, end)
+            while True:
+                yield from _poll(consumer, project)
+
+    def _all_of(self, project: str, topics: Sequence[str]) -> Iterator[Event]:
+        with self._reading(topics) as (consumer, ends):
+            left, deadline = -1, 0.0
+            while True:
+                places = {p: consumer.position(p, self._timeout * 1000) or 0 for p in ends}
+                before, left = left, sum(max(ends[p] - places[p], 0) for p in ends)
+                if not left:
+                    return
+                if left != before:
+                    deadline = time.monotonic() + self._timeout
+                elif time.monotonic() > deadline:
+                    raise UnavailableError(f"Kafka at {self._connection} stopped answering")
+                yield from _poll(consumer, project)
+
+    @contextmanager
+    def _reading(self, topics: Sequence[str]) -> Iterator[tuple[Any, dict[Any, int]]]:
+        """A consumer at the start of the topics, and where each partition ends."""
+        settings = {
+            "auto_offset_reset": "earliest",
+            "enable_auto_commit": False,
+            "fetch_max_wait_ms": 200,
+        }
+        with (
+            explained(self._connection),
+            closing(KafkaConsumer(**self._options, **settings)) as consumer,
+        ):
+            partitions = []
+            for topic in topics:
+                if not (numbers := consumer.partitions_for_topic(topic)):
+                    raise UnavailableError(
+                        f"Kafka at {self._connection} has no topic {topic}; "
+                        "`flakeband serve --kafka` creates it"
+                    )
+                partitions += [TopicPartition(topic, number) for number in numbers]
+            ends = consumer.end_offsets(partitions, self._timeout * 1000)
+            consumer.assign(partitions)
+            yield consumer, ends
+
+
+def _poll(consumer: Any, project: str | None) -> Iterator[Event]:
+    for records in consumer.poll(timeout_ms=200, max_records=5000).values():
+        for record in records:
+            if project is None or (record.key or b"").partition(b"/")[0] == project.encode():
+                with suppress(UndecodableError):  # the server reports it as a dead letter
+                    yield decode_record(record.topic, record.key, record.value)

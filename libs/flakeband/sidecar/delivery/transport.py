@@ -1,0 +1,86 @@
+"""The two ways to the platform: through the gateway, or straight to Kafka."""
+
+from http import HTTPStatus
+from typing import Protocol
+
+import msgspec
+
+from flakeband.api.client import Client, RefusedError, project_path
+from flakeband.errors import FlakebandError, UnavailableError
+from flakeband.events import QuarantineList
+from flakeband.links import DEFAULT_URL
+from flakeband.sidecar.delivery.packing import PackedBatch
+from flakeband.sidecar.settings import Settings
+
+_LIST_SECONDS = 10
+
+
+class Transport(Protocol):
+    address: str
+
+    def send(self, batch: PackedBatch) -> None:
+        """Returns once the batch is stored for good."""
+
+    def fetch_list(self, project: str) -> QuarantineList: ...
+
+
+def transport_for(settings: Settings) -> Transport:
+    return _Kafka(settings.kafka) if settings.kafka else _Http(settings.url or DEFAULT_URL)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _Accepted(msgspec.Struct):
+    accepted: int
+
+
+class _Http:
+    def __init__(self, url: str) -> None:
+        self._client = Client(url)
+        self.address = self._client.url
+
+    def send(self, batch: PackedBatch) -> None:
+        path = project_path(batch.project, "events")
+        try:
+            answer = self._client.request("POST", path, batch.body, gzipped=True)
+            msgspec.json.decode(answer, type=_Accepted)
+        except msgspec.DecodeError as error:
+            raise self._stranger() from error
+        except RefusedError as error:
+            too_large = error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+            if not (too_large and (halves := batch.halves())):
+                raise
+            for half in halves:
+                self.send(half)
+
+    def fetch_list(self, project: str) -> QuarantineList:
+        answer = Client(self.address, timeout=_LIST_SECONDS).get(
+            project_path(project, "quarantine")
+        )
+        try:
+            if (version := msgspec.json.decode(answer, type=_Versioned).version) > 1:
+                raise FlakebandError(
+                    f"{self.address} serves a list of version {version}; upgrade flakeband here"
+                )
+            return msgspec.json.decode(answer, type=QuarantineList)
+        except msgspec.DecodeError as error:
+            raise self._stranger() from error
+
+    def _stranger(self) -> UnavailableError:
+        return UnavailableError(f"{self.address} answers, but not as a flakeband server does")
+
+
+class _Kafka:
+    def __init__(self, bootstrap: str) -> None:
+        from flakeband.sidecar.delivery.kafka import KafkaTransport
+
+        self._transport = KafkaTransport(bootstrap)
+        self.address = f"kafka://{bootstrap}"
+
+    def send(self, batch: PackedBatch) -> None:
+        self._transport.send(batch.unpacked())
+
+    def fetch_list(self, project: str) -> QuarantineList:
+        return self._transport.fetch_list(project)

@@ -1,0 +1,1 @@
+"""Judging one job, and telling its author the result."""

@@ -1,0 +1,163 @@
+"""The gate's summary of a job: for a log, as a Markdown summary, and as JSON."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flakeband.links import page_link
+from flakeband.quarantine.gate import Decision
+from flakeband.sidecar.delivery.connection import Receipt
+from flakeband.sidecar.gate.grouping import Group, Judged
+from flakeband.sidecar.gate.outcome import Outcome
+
+_SHOWN = 20
+_SHOWN_OF_A_CAUSE = 5
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+# GitHub, Azure and TeamCity obey these wherever they stand in a line of the log.
+_CI_COMMAND = re.compile(r"##(?=\w*\[)")
+
+
+def inert(text: str, limit: int = 1200) -> str:
+    """Users' text as part of one line, which no terminal or CI system takes for a command."""
+    text = _CI_COMMAND.sub("## ", _CONTROL.sub(" ", text))
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def summary_lines(outcome: Outcome, url: str | None) -> Iterator[str]:
+    """Every line begins with words of ours, so users' text never begins one."""
+    yield f"flakeband: {_headline(outcome)}"
+    for group in outcome.groups[:_SHOWN]:
+        yield from _group_lines(group, outcome, url)
+    if outcome.groups[_SHOWN:]:
+        yield f"  and {len(outcome.groups) - _SHOWN:,} more causes; --json lists them all"
+    for obstacle in outcome.obstacles[:_SHOWN]:
+        yield f"  NOT GREEN: {inert(obstacle)}"
+
+
+def problem_lines(warnings: list[str], receipt: Receipt | None = None) -> Iterator[str]:
+    receipt = receipt or Receipt()
+    for text in receipt.errors:
+        yield f"flakeband: error: {inert(text)}"
+    said = list(receipt.errors)
+    for text in [*warnings, *receipt.warnings]:
+        if not any(earlier.startswith(text) for earlier in said):
+            said.append(text)
+            yield f"flakeband: warning: {inert(text)}"
+
+
+def receipt_lines(
+    receipt: Receipt, outcome: Outcome | None = None, url: str | None = None
+) -> Iterator[str]:
+    parts = [f"published {receipt.sent:,} of {receipt.attempts:,} attempts"]
+    if receipt.spooled:
+        parts.append(f"{receipt.spooled:,} wait in the spool for the next publish")
+    if receipt.unspooled:
+        parts.append(f"sent {receipt.unspooled:,} from the spool")
+    yield f"flakeband: {'; '.join(parts)}"
+    if url and outcome and outcome.jobs and receipt.sent:
+        yield f"  job: {page_link(url, outcome.project, 'job', id=outcome.jobs[0][1].job_id)}"
+
+
+def write_summary(outcome: Outcome, url: str | None, path: str | None) -> None:
+    """Add the Markdown summary to the file, which on GitHub is the job's summary by default."""
+    if path := path or os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(path).open("a", encoding="utf-8", errors="replace") as file:
+                file.write(summary_markdown(outcome, url))
+        except OSError as error:
+            outcome.warnings.append(f"cannot write the summary to {path}: {error.strerror}")
+
+
+def summary_markdown(outcome: Outcome, url: str | None) -> str:
+    lines = [f"### flakeband: {_headline(outcome)}", ""]
+    lines += [f"- **Not green:** {_code(text)}" for text in outcome.obstacles[:_SHOWN]]
+    lines += [f"- Warning: {_code(text)}" for text in outcome.warnings[:_SHOWN]]
+    for group in outcome.groups[:_SHOWN]:
+        lines += ["", f"**Cause:** {_code(_title(group))} {_code(_facts(group))}".rstrip()]
+        lines += ["", "| | test | error | why | |", "|---|---|---|---|---|"]
+        lines += [_row(member, outcome, url) for member in group.members[:_SHOWN]]
+        if group.members[_SHOWN:]:
+            lines += ["", f"And {len(group.members) - _SHOWN:,} more with this cause."]
+    if outcome.groups[_SHOWN:]:
+        lines += ["", f"And {len(outcome.groups) - _SHOWN:,} more causes."]
+    return "\n".join([*lines, "", ""])
+
+
+def summary_json(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "blocking": list(dict.fromkeys(decision.test_id for decision in outcome.blocking)),
+        "excused": list(dict.fromkeys(decision.test_id for decision in outcome.excused)),
+        "exit_code": outcome.exit_code,
+        "obstacles": outcome.obstacles,
+        "warnings": outcome.warnings,
+        "decisions": {"blocking": outcome.blocking, "excused": outcome.excused},
+        "causes": [group.cause for group in outcome.groups if group.cause],
+        "project": outcome.project,
+        "mode": outcome.mode,
+        "list": outcome.list_source,
+    }
+
+
+def _headline(outcome: Outcome) -> str:
+    jobs = [job for _, job in outcome.jobs]
+    counts = {
+        "blocking": len(outcome.blocking),
+        "excused": len(outcome.excused),
+        "passed on retry": sum(job.flaky for job in jobs),
+        "passed": sum(job.passed for job in jobs),
+        "skipped": sum(job.skipped for job in jobs),
+    }
+    figures = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    verdict = f"blocked (exit {outcome.exit_code})" if outcome.exit_code else "may merge"
+    return f"{verdict}: {figures or 'no tests were read'}"
+
+
+def _why(decision: Decision, outcome: Outcome) -> str:
+    if decision.would_excuse and outcome.mode not in decision.why:
+        return f"{decision.why} (mode quarantine would excuse it; the mode is {outcome.mode})"
+    return decision.why
+
+
+def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[str]:
+    title, facts = _title(group), _facts(group)
+    yield f"  cause: {inert(title)}" + (f" ({inert(facts)})" if facts else "")
+    for member in group.members[:_SHOWN_OF_A_CAUSE]:
+        decision = member.decision
+        yield f"    {'BLOCKS ' if member.blocks else 'excused'} {inert(decision.test_id)}"
+        if member.error and not member.error.startswith(title):
+            yield f"      error: {inert(member.error, 200)}"
+        yield f"      why:   {inert(_why(decision, outcome))}"
+        if url and (decision.evidence or not member.blocks):
+            yield f"      see:   {page_link(url, outcome.project, 'test', id=decision.test_id)}"
+    if rest := group.members[_SHOWN_OF_A_CAUSE:]:
+        blocking = sum(member.blocks for member in rest)
+        yield f"    and {len(rest):,} more, of which {blocking:,} block; --json lists them all"
+
+
+def _title(group: Group) -> str:
+    return (group.members[0].error or group.cause.summary)[:200] if group.cause else "other"
+
+
+def _facts(group: Group) -> str:
+    facts = [f"{len(group.members):,} tests"] if group.members[1:] else []
+    if cause := group.cause:
+        facts += [labelled.label for labelled in cause.labels[:1]]
+        if group.blocks and cause.routes:
+            facts.append(f"for {', '.join(route.to for route in cause.routes)}")
+    return "; ".join(facts)
+
+
+def _row(member: Judged, outcome: Outcome, url: str | None) -> str:
+    decision = member.decision
+    texts = map(_code, (decision.test_id, member.error[:200], _why(decision, outcome)))
+    link = url and f"[history]({page_link(url, outcome.project, 'test', id=decision.test_id)})"
+    cells = ["**blocks**" if member.blocks else "excused", *texts, link or ""]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _code(text: str) -> str:
+    """A code span shows markup, links and mentions as they are."""
+    text = inert(text).replace("`", "'").replace("\\|", "\\ |").strip()
+    return f"`{text}`" if text else ""

@@ -1,0 +1,140 @@
+"""The pytest plugin once it is switched on: fetch the list, record, publish and gate."""
+
+import gc
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from flakeband.errors import FlakebandError
+from flakeband.events import QuarantineEntry
+from flakeband.reports.model import MalformedError, Report
+from flakeband.reports.reading import tidy
+from flakeband.sidecar import session_report
+from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.delivery.connection import ServerConnection
+from flakeband.sidecar.delivery.packing import pack
+from flakeband.sidecar.gate import summary as gate_summary
+from flakeband.sidecar.gate.doubts import Runner
+from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.intake import Inputs, Intake
+from flakeband.sidecar.pytest_plugin.recorder import Recorder
+from flakeband.sidecar.pytest_plugin.selection import Selection
+from flakeband.sidecar.settings import Settings
+
+
+def switch_on(config: pytest.Config, report_path: str | None) -> None:
+    if worker := getattr(config, "workerinput", None):
+        _select(config, *worker.get("flakeband", ([], [])))
+        return
+    recorder = Recorder()
+    config.pluginmanager.register(recorder)
+    if report_path:
+        config.pluginmanager.register(_SessionReporter(Path(report_path), recorder))
+    if config.getoption("flakeband"):
+        try:
+            session = _Session(config, None if report_path else recorder)
+        except FlakebandError as error:
+            raise pytest.UsageError(f"flakeband: {error}") from error
+        config.pluginmanager.register(session)
+        _select(config, session.dropped, session.retried)
+
+
+def _select(config: pytest.Config, dropped: list[str], retried: list[str]) -> None:
+    if dropped or retried:
+        config.pluginmanager.register(Selection(dropped, retried))
+
+
+class _SessionReporter:
+    def __init__(self, path: Path, recorder: Recorder) -> None:
+        self._path, self._recorder = path, recorder
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        report = self._recorder.report(session)
+        for case in report.cases:
+            case.properties = None
+        tidy(report, session.config.rootpath)
+        with suppress(OSError):  # in a container; `run` then judges by the command alone
+            session_report.write(self._path, report)
+
+
+class _Session:
+    def __init__(self, config: pytest.Config, recorder: Recorder | None) -> None:
+        """With no recorder it only selects, and leaves the rest to `flakeband run`."""
+        url, project = config.getoption("flakeband_url"), config.getoption("flakeband_project")
+        self._settings = Settings.of(url=url, project=project)
+        self._intake = Intake(Context(self._settings))
+        self._connection = ServerConnection(self._settings)
+        self._recorder = recorder
+        self._lines: list[str] = []
+
+        context = self._intake.context
+        context.look_now()
+        listing = self._connection.listing(context.project).content
+        policy, prefix = listing.policy, self._intake.prefix
+        asked = os.environ.get("FLAKEBAND_NIGHTLY", "").lower() in ("1", "true", "yes")
+        nightly = asked or config.getoption("flakeband_nightly") or context.ci.nightly
+        ours = [entry for entry in listing.entries if entry.test_id.startswith(prefix)]
+        self.dropped, self.retried = [], []
+        if policy.mode == "block" and not nightly:
+            changed = set(context.changed_files(policy.default_branch) or ())
+            self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, changed)]
+        if policy.mode != "observe":
+            self.retried = [
+                entry.test_id.removeprefix(prefix)
+                for entry in ours
+                if entry.band == "yellow" and policy.for_test(entry.test_id).retryable
+            ]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["flakeband"] = self.dropped, self.retried
+
+    def pytest_report_header(self) -> str:
+        return gate_summary.inert(
+            f"flakeband: project {self._intake.context.project} at {self._connection.address}; "
+            f"{len(self.dropped)} red tests left out, {len(self.retried)} may be retried"
+        )
+
+    # Last, so that it sees what other plugins have made of the exit status.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # So many new objects would set off a collection over all that pytest holds.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)
+        try:
+            if self._recorder and (report := self._recorder.report(session)).cases:
+                self._finish(session, report)
+        finally:
+            gc.set_threshold(*thresholds)
+
+    def _finish(self, session: pytest.Session, report: Report) -> None:
+        inputs = Inputs([report])
+        try:
+            tidy(report, self._intake.context.checkout.root)
+        except MalformedError as error:
+            inputs = Inputs(errors=[str(error)])
+        runner = Runner(exit_code=int(session.exitstatus), session_doubts=[])
+        self._connection.retry()
+        outcome = judge(inputs, runner, self._intake, self._connection)
+        receipt = self._connection.deliver(pack(outcome.jobs))
+        session.exitstatus = outcome.exit_code
+        url = self._settings.page_url
+        gate_summary.write_summary(outcome, url, os.environ.get("FLAKEBAND_SUMMARY"))
+        self._lines = [
+            *gate_summary.summary_lines(outcome, url),
+            *gate_summary.problem_lines(outcome.warnings, receipt),
+            *gate_summary.receipt_lines(receipt, outcome, url),
+        ]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for line in self._lines:
+            terminalreporter.write_line(line)
+
+
+def _dropped(entry: QuarantineEntry, changed: set[str]) -> bool:
+    """A red test still runs when it is on probation, really broken, or being edited."""
+    fixed = entry.verdict is not None and entry.verdict.verdict == "fixed"
+    return entry.band == "red" and not (fixed or entry.causes or entry.test_file in changed)

@@ -1,0 +1,50 @@
+"""What pytest tells `flakeband run` of a session, beyond what its report can hold."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from flakeband.reports.model import Report
+
+
+class Retried(msgspec.Struct):
+    test_id: str
+    attempt: int
+    message: str | None
+    stack: str | None
+
+
+class SessionReport(msgspec.Struct):
+    doubts: list[str]
+    retried: list[Retried]
+
+
+def write(path: Path, report: Report) -> None:
+    retried = [
+        Retried(case.test_id, case.attempt, case.message, case.stack)
+        for case, following in zip(report.cases, report.cases[1:], strict=False)
+        if following.attempt > 1
+    ]
+    with path.open("ab") as file:
+        file.write(
+            msgspec.json.encode(SessionReport(report.faults + report.doubts, retried)) + b"\n"
+        )
+
+
+def read(path: Path, reports: Sequence[Report]) -> list[str] | None:
+    """The doubts of every session, or None if none spoke. Gives retried attempts their text.
+
+    pytest's reports leave that text out, and without it a flake's proof would have another
+    signature than the failure that it ought to excuse.
+    """
+    try:
+        sessions = msgspec.json.Decoder(SessionReport).decode_lines(path.read_bytes())
+    except (OSError, msgspec.DecodeError):
+        return None
+    texts = {(each.test_id, each.attempt): each for session in sessions for each in session.retried}
+    for case in (case for report in reports for case in report.cases) if texts else ():
+        known = texts.get((case.test_id, case.attempt))
+        if known and case.status == "fail" and not (case.message or case.stack):
+            case.message, case.stack = known.message, known.stack
+    return [doubt for session in sessions for doubt in session.doubts]

@@ -1,0 +1,151 @@
+"""Scoring a project's history again, and handing the cards to the scorer through the log."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import merge
+from itertools import accumulate
+from uuid import uuid4
+
+import msgspec
+
+from flakeband.api.maintenance import Rebuilt
+from flakeband.events import Attempt, Command, Correction, Job, LabelModel, PolicyVersion, Scorecard
+from flakeband.policy import Policy, parse_policy
+from flakeband.scoring import scorer
+from flakeband.scoring.card import Card
+from flakeband.scoring.rebuilding import ID_PREFIX
+from flakeband_services.gateway.scope import Scope
+
+STEP_TESTS = 1_000
+STEP_ATTEMPTS = 100_000
+# Triage remembers more than this, so one that has lost nothing takes none of them for new.
+RESENT_JOBS = 1_000
+
+_OURS = "WHERE project = {project:String}"
+_CHOSEN = f"FINAL {_OURS} AND test_id > {{after:String}} AND test_id <= {{last:String}}"
+
+
+def step(scope: Scope, after: str | None) -> Rebuilt:
+    """Rebuild the next tests, in the order of their ids."""
+    if after is None:
+        scope.platform.settle(1)
+        _resend_policies(scope)
+        _resend_jobs(scope)
+    tests = _next_tests(scope, after or "")
+    if not tests:
+        return Rebuilt(0, 0, None)
+    chosen = {"after": after or "", "last": tests[-1]}
+    attempts = scope.rows(
+        Attempt,
+        f"""SELECT * REPLACE toInt64(99999999999999 - seniority) AS received_at
+        FROM attempts {_CHOSEN} ORDER BY seniority DESC, started_at, job_id, env_id, attempt""",
+        **chosen,
+    )
+    orders = scope.events(
+        Command,
+        f"SELECT body FROM commands {_CHOSEN} AND action != 'rebuild' ORDER BY at",
+        **chosen,
+    )
+    cards = _fold(scope, merge(attempts, orders, key=_arrival))
+    published = scope.events(Scorecard, f"SELECT body FROM scorecards {_CHOSEN}", **chosen)
+    for known in published:
+        card = cards.setdefault(known.test_id, Card(known.project, known.test_id))
+        # So that a transition is emitted if, and only if, subscribers have heard otherwise.
+        card.band, card.band_since = known.band, known.band_since
+        card.quarantined_since = known.quarantined_since
+    for test_id, sequence in _sequences(scope, chosen):
+        if test_id in cards:
+            cards[test_id].sequence = max(cards[test_id].sequence, sequence)
+    scope.platform.log.append([_command(scope, card) for card in cards.values()])
+    return Rebuilt(len(cards), len(attempts), tests[-1])
+
+
+def _resend_policies(scope: Scope) -> None:
+    platform = scope.platform
+    kept = scope.events(PolicyVersion, f"SELECT body FROM policies FINAL {_OURS} ORDER BY version")
+    with platform.policy_lock:
+        if lost := [p for p in kept if not platform.latest.stored_policy(p.project, p.version)]:
+            platform.log.append(lost)
+            platform.latest.apply(lost)
+
+
+def _resend_jobs(scope: Scope) -> None:
+    platform = scope.platform
+    # Triage numbers its suites anew after a loss, and history would go on preferring the old one.
+    stale = f"{_OURS} AND sequence > {{held:UInt64}}"
+    held = platform.latest.suite(scope.project).sequence
+    if scope.count(f"SELECT 1 FROM suites {stale}", held=held):
+        platform.warehouse.execute(f"DELETE FROM suites {stale}", project=scope.project, held=held)
+    newest = f"FINAL {_OURS} ORDER BY seniority, started_at DESC LIMIT {RESENT_JOBS}"
+    jobs = scope.events(Job, f"SELECT body FROM jobs {newest}")[::-1]
+    for job in jobs:
+        job.backfill = True
+    models = f"SELECT body FROM label_models FINAL {_OURS} ORDER BY at DESC LIMIT 1"
+    corrections = f"SELECT body FROM corrections FINAL {_OURS} ORDER BY at"
+    platform.log.append(
+        [*scope.events(LabelModel, models), *jobs, *scope.events(Correction, corrections)]
+    )
+
+
+class _Size(msgspec.Struct):
+    test_id: str
+    attempts: int
+
+
+def _next_tests(scope: Scope, after: str) -> list[str]:
+    later = f"{_OURS} AND test_id > {{after:String}}"
+    first = f"GROUP BY test_id ORDER BY test_id LIMIT {STEP_TESTS}"
+    sizes = scope.rows(
+        _Size,
+        f"""SELECT test_id, sum(n) AS attempts FROM (
+            (SELECT test_id, count() AS n FROM attempts {later} {first})
+            UNION ALL (SELECT test_id, toUInt64(0) FROM scorecards {later} {first})
+        ) {first} SETTINGS optimize_aggregation_in_order = 1""",
+        after=after,
+    )
+    before = accumulate((size.attempts for size in sizes), initial=0)
+    return [size.test_id for size, n in zip(sizes, before, strict=False) if n < STEP_ATTEMPTS]
+
+
+class _Newest(msgspec.Struct):
+    test_id: str
+    newest: int
+
+
+def _sequences(scope: Scope, chosen: dict[str, str]) -> list[tuple[str, int]]:
+    """The highest number that any reader has seen for each test."""
+    tables = "scorecards", "transitions", "quarantine"
+    union = " UNION ALL ".join(f"SELECT test_id, sequence FROM {t} {_CHOSEN}" for t in tables)
+    query = f"SELECT test_id, max(sequence) AS newest FROM ({union}) GROUP BY test_id"
+    return [(row.test_id, row.newest) for row in scope.rows(_Newest, query, **chosen)]
+
+
+def _arrival(event: Attempt | Command) -> int:
+    return event.at if isinstance(event, Command) else event.received_at or 0
+
+
+def _fold(scope: Scope, events: Iterable[Attempt | Command]) -> dict[str, Card]:
+    """Each event is scored under the policy of its time."""
+    policies: dict[int, Policy] = defaultdict(Policy)
+    for version in range(1, scope.policy_version + 1):
+        if stored := scope.platform.latest.stored_policy(scope.project, version):
+            policies[version] = parse_policy(stored.text)
+    cards: dict[str, Card] = {}
+    for event in events:
+        if card := cards.get(event.test_id):
+            event.policy_version = event.policy_version or card.policy_version
+        cards[event.test_id], _ = scorer.step(card, event, lambda _, version: policies[version])
+    return cards
+
+
+def _command(scope: Scope, card: Card) -> Command:
+    return Command(
+        command_id=ID_PREFIX + uuid4().hex,
+        project=card.project,
+        test_id=card.test_id,
+        action="rebuild",
+        at=scope.platform.clock(),
+        actor=scope.signed("flakeband"),
+        card=msgspec.msgpack.encode(card),
+        policy_version=scope.policy_version,
+    )
