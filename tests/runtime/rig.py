@@ -10,6 +10,7 @@ from flakeband.broker import Connection
 from flakeband.events import Attempt, Finding, Suite
 from flakeband.events.catalogue import TOPICS
 from flakeband.policy import Policy
+from flakeband.stored_state import StateFormat
 from flakeband_services.runtime.cluster.shell import KafkaRuntime
 from flakeband_services.runtime.contract import Processor, Service, Sink, View
 from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
@@ -61,7 +62,7 @@ def tick(tally, now, _policies):
 TALLY = Processor(
     "tally",
     "attempts",
-    Tally,
+    StateFormat("tally", Tally),
     step,
     snapshot=lambda tally, _: [Suite(project=tally.test, size=tally.count)],
     due=lambda tally: tally.alarm,

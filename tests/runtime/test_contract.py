@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from flakeband.errors import FlakebandError
 from flakeband.events import Attempt, DeadLetter, Finding, Job, PolicyVersion, QuarantineEntry
 from flakeband.events.codec import decode
+from flakeband.stored_state import StateFormat
 from flakeband_services.quarantine import service as quarantine
 from tests.builders import quarantined
-from tests.runtime.rig import TALLY, attempt, expected_findings, finding
+from tests.runtime.rig import TALLY, Tally, attempt, expected_findings, finding
 from tools.servers import wait_for
 
 
@@ -74,7 +76,7 @@ def test_a_bug_stops_the_worker_and_no_event_is_skipped(rig):
 
 
 def test_a_tick_comes_when_due_after_a_restart_and_newer_state_is_refused(rig):
-    newer = replace(TALLY, state_version=2)
+    newer = replace(TALLY, state=StateFormat("tally", Tally, lambda data: data))
     rig.start(newer).append([attempt(1, "soon", duration_ms=5000), attempt(2, duration_ms=9000)])
     rig.settle()
     rig.stop()
@@ -93,6 +95,26 @@ def test_a_tick_comes_when_due_after_a_restart_and_newer_state_is_refused(rig):
 
     with pytest.raises(FlakebandError, match="written by a newer flakeband"):
         run_the_older_version()
+
+
+def adding(field, by):
+    def upgrade(data):
+        old = msgspec.msgpack.decode(data)
+        return msgspec.msgpack.encode(old | {field: old[field] * 10 + by})
+
+    return upgrade
+
+
+def test_a_state_goes_once_through_each_upgrade_that_it_lacks_in_order(rig):
+    first, second = adding("count", 2), adding("count", 3)
+    for number, (upgrades, tests) in enumerate(
+        [((), "ab"), ((first,), "bc"), ((first, second), "abcdd")]
+    ):
+        log = rig.start(replace(TALLY, state=StateFormat("tally", Tally, *upgrades)))
+        log.append([attempt(number, test) for test in tests])
+        rig.settle()
+        rig.stop()
+    assert rig.viewed == {"a": 124, "b": 134, "c": 14, "d": 2}
 
 
 def test_a_deadline_passes_by_the_clock_alone(rig):

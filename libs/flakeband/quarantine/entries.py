@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from flakeband.events import Command, Event, Finding, QuarantineEntry, Scorecard
 from flakeband.events.terms import HOUR
 from flakeband.policy import Policies
+from flakeband.stored_state import StateFormat
 
-STATE_VERSION = 1
 ACTOR = "flakeband"
 
 
@@ -22,6 +22,9 @@ class EntryState(Struct, array_like=True):
     backfill: bool = False
     # The last manual order whose expiry was sent.
     expired: str | None = None
+
+
+STATE = StateFormat("quarantine", EntryState)
 
 
 def entry_of(card: Scorecard) -> QuarantineEntry:

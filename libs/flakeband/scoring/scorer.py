@@ -13,6 +13,7 @@ from flakeband.scoring.rebuilding import take_over
 from flakeband.scoring.score import score, score_parts, window
 from flakeband.scoring.scorecard import owner, rounded_parts, scorecard
 from flakeband.scoring.weighing import strongest, weigh
+from flakeband.stored_state import StateFormat
 
 # An unwatched test's scorecard is written at its first run, when it has enough runs to be
 # ranked, and then once in this many.
@@ -21,6 +22,8 @@ RANKED_RUNS = 30
 # Evidence also changes by growing old, so it is weighed at least this often.
 WEIGH_RUNS = 16
 TRANSITION_EVIDENCE = 5
+
+STATE = StateFormat("scorer", Card)
 
 _NOTHING: Sequence[Event] = ()
 

@@ -7,10 +7,10 @@ from msgspec import Struct
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
 from flakeband.failures.signature import headline
 from flakeband.policy import Policies, Policy
+from flakeband.stored_state import StateFormat
 from flakeband.triage import boards
 from flakeband.triage.boards import Board
 
-STATE_VERSION = 1
 REMEMBERED_JOBS = 1024
 REMEMBERED_PIPELINES = 20
 
@@ -39,6 +39,9 @@ class Project(Struct, array_like=True):
     # Runs in each recent pipeline.
     pipelines: dict[str, int] = {}
     boards: dict[str, Board] = {}
+
+
+STATE = StateFormat("triage", Project)
 
 
 def step(

@@ -16,12 +16,12 @@ from flakeband.events import (
 )
 from flakeband.job_events import name_hash, passed_hashes
 from flakeband.policy import Policies
+from flakeband.stored_state import StateFormat
 from flakeband.triage.causes import Group, Labeller, groups_of, settled, symptom_of
 from flakeband.triage.clustering import marks
 from flakeband.triage.labels import acted_on, by_rules, corrected
 from flakeband.triage.project import Seen
 
-STATE_VERSION = 1
 MAX_CAUSES = 1_000
 MAX_KEYS = 16
 MAX_TESTS = 200_000
@@ -53,6 +53,9 @@ class Register(Struct, array_like=True):
     # Hashes of the tests that have passed, likewise.
     passed: dict[int, None] = {}
     model: LabelModel | None = None
+
+
+STATE = StateFormat("causes", Register)
 
 
 def step(

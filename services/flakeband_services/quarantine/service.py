@@ -6,12 +6,6 @@ from flakeband_services.runtime.contract import Processor, Service
 
 def build() -> Service:
     processor = Processor(
-        "quarantine",
-        "scorecards",
-        entries.EntryState,
-        entries.step,
-        entries.STATE_VERSION,
-        due=entries.due,
-        tick=entries.tick,
+        "quarantine", "scorecards", entries.STATE, entries.step, due=entries.due, tick=entries.tick
     )
     return Service("quarantine", processors=[processor])

@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from flakeband.events import Event
 from flakeband.policy import Policies
+from flakeband.stored_state import StateFormat
 
 State = TypeVar("State")
 # Milliseconds since 1970 UTC.
@@ -22,10 +23,9 @@ class Processor(Generic[State]):
 
     name: str
     topic: str
-    # A msgspec Struct, stored as MessagePack under `state_version`.
-    state_type: type[State]
+    # The state's type, a msgspec Struct, and the upgrades from its older versions.
+    state: StateFormat[State]
     step: Callable[[State | None, Any, Policies], tuple[State, Sequence[Event]]]
-    state_version: int = 1
     # Called before a changed state is stored, however many steps changed it. Its outputs depend
     # on the state alone, and go to compacted topics, where only the newest matters.
     snapshot: Callable[[State, Policies], Sequence[Event]] | None = None

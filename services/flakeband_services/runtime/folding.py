@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from flakeband.errors import FlakebandError
 from flakeband.events import Event
 from flakeband.policy import Policies
 from flakeband_services.runtime.contract import Processor
@@ -52,14 +51,6 @@ class _Slot:
     size: int = 0
 
 
-def refuse_newer(processor: Processor[Any], state_version: int) -> None:
-    if state_version > processor.state_version:
-        raise FlakebandError(
-            f"the {processor.name} state is of version {state_version}, written by a newer "
-            f"flakeband; this one reads up to {processor.state_version}. Upgrade it."
-        )
-
-
 class Fold:
     """Keeps recently used states decoded, and encodes each changed one once a batch."""
 
@@ -71,7 +62,6 @@ class Fold:
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._processor, self._policies, self._load = processor, policies, load
-        self._decode = msgspec.msgpack.Decoder(processor.state_type).decode
         self._cache: OrderedDict[str, _Slot] = OrderedDict()
         self._room = cache_bytes
         self._open: dict[str, _Slot] = {}
@@ -100,7 +90,7 @@ class Fold:
             if processor.snapshot:
                 outputs += processor.snapshot(slot.state, self._policies)
             due = processor.due(slot.state) if processor.due else None
-            data = _pack((processor.state_version, slot.offset, due, slot.state))
+            data = _pack((processor.state.version, slot.offset, due, slot.state))
             states.append(Stored(key, due, data))
             slot.size = len(data) + len(key) + 100
             self._room -= slot.size
@@ -127,5 +117,5 @@ class Fold:
         for key in missing:
             if data := stored.get(key):
                 envelope = open_envelope(data)
-                refuse_newer(self._processor, envelope.state_version)
-                self._open[key] = _Slot(self._decode(envelope.state), envelope.offset)
+                state = self._processor.state.decode(envelope.state_version, envelope.state)
+                self._open[key] = _Slot(state, envelope.offset)

@@ -22,8 +22,8 @@ def build(models: Path) -> Service:
     return Service(
         "triage",
         processors=[
-            Processor("triage", "jobs", project.Project, project.step, project.STATE_VERSION),
-            Processor("causes", "jobs", register.Register, step, register.STATE_VERSION),
+            Processor("triage", "jobs", project.STATE, project.step),
+            Processor("causes", "jobs", register.STATE, step),
         ],
     )
 

@@ -13,7 +13,7 @@ from flakeband_services.runtime.cluster.readers import Tail, letter_for
 from flakeband_services.runtime.cluster.topics import changelog_of
 from flakeband_services.runtime.contract import Clock, Processor
 from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
-from flakeband_services.runtime.folding import OPEN_STATES, Fold, open_envelope, refuse_newer
+from flakeband_services.runtime.folding import OPEN_STATES, Fold, open_envelope
 from flakeband_services.runtime.policies import PolicyBook
 from flakeband_services.runtime.supervisor import StoppedError, Supervisor
 
@@ -44,7 +44,7 @@ class Worker:
         ends = self._persist(lambda: clients.ends([processor.topic]))
         for key, state in store.data.items():
             envelope = open_envelope(state)
-            refuse_newer(processor, envelope.state_version)
+            processor.state.refuse_newer(envelope.state_version)
             if envelope.offset >= ends[processor.topic, store.partition_of[key]]:
                 # New events would be taken for ones that it has seen.
                 raise FlakebandError(

@@ -13,7 +13,7 @@ from flakeband_services.runtime.contract import Clock, Processor, Sink, View
 from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
 from flakeband_services.runtime.embedded.batches import Row, unpack
 from flakeband_services.runtime.embedded.store import Store
-from flakeband_services.runtime.folding import OPEN_STATES, Fold, Stored, refuse_newer
+from flakeband_services.runtime.folding import OPEN_STATES, Fold, Stored
 from flakeband_services.runtime.policies import PolicyBook
 from flakeband_services.runtime.supervisor import Supervisor
 
@@ -63,8 +63,8 @@ class ProcessorLoop(Consumer):
         self, processor: Processor[Any], store: Store, supervisor: Supervisor, clock: Clock
     ) -> None:
         super().__init__(processor.name, [processor.topic], store, supervisor)
-        self.position, state_version = store.enrol(processor.name, processor.state_version)
-        refuse_newer(processor, state_version)
+        self.position, state_version = store.enrol(processor.name, processor.state.version)
+        processor.state.refuse_newer(state_version)
         self._clock, self._ticks = clock, processor.tick is not None
         self._next_tick = 0.0
         self._policies_read: int | None = None
