@@ -15,9 +15,9 @@ import msgspec
 
 from flakeband.backtest import Backtest
 from flakeband.backtest.jobs import JobSequence
+from flakeband.changes import NO_CHANGE
 from flakeband.events import BandTransition, Command, Finding, QuarantineList, Result
 from flakeband.policy import parse_policy
-from flakeband.quarantine.gate import NO_CHANGE
 from flakeband.scoring.scorecard import scorecard
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

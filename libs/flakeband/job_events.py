@@ -24,7 +24,7 @@ MAX_COUNT = 2**31 - 1
 
 _COPIED = (
     "job_id", "run_id", "branch", "commit_sha", "change_id", "env_tier", "hardware_id",
-    "model_version", "data_version", "job_url", "report_digest",
+    "model_version", "data_version", "job_url", "report_digest", "uncommitted",
 )  # fmt: skip
 _CONTEXT = attrgetter(*_COPIED, "default_branch", "env_id", "env_ambiguous")
 
@@ -119,7 +119,7 @@ class _AttemptMaker:
             made.stack_trace = r.stack_trace and shorten(r.stack_trace, MAX_TEXT)
         if r.test_file or r.test_owner or r.clock_offset_ms is not None:
             made.test_file, made.test_owner = r.test_file, r.test_owner
-            made.clock_offset_ms = r.clock_offset_ms
+            made.test_blob, made.clock_offset_ms = r.test_blob, r.clock_offset_ms
         return made
 
     def _in_common(self, r: Result) -> Attempt:
@@ -133,7 +133,7 @@ class _AttemptMaker:
             test_id="",
             status="pass",
             started_at=0,
-            default_branch=default and not r.change_id,
+            default_branch=default and not (r.change_id or r.uncommitted),
             env_id=r.env_id or DEFAULT_ENV,
             env_ambiguous=r.env_ambiguous is True,
             suite_size=self._suite_size,

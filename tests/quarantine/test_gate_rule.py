@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from flakeband.quarantine.gate import Change
+from flakeband.changes import Change
 from tests.builders import FAULT, TEST, quarantined, sound
 
 OWNED = (

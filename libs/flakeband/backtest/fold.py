@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from flakeband.changes import NO_CHANGE, Change
 from flakeband.events import (
     Attempt,
     Command,
@@ -12,7 +13,7 @@ from flakeband.events import (
 )
 from flakeband.policy import Policy
 from flakeband.quarantine.entries import entry_of
-from flakeband.quarantine.gate import NO_CHANGE, Change, Ruling, decide, failures
+from flakeband.quarantine.gate import Ruling, decide, failures
 from flakeband.scoring import scorer
 from flakeband.scoring.card import Card
 from flakeband.scoring.scorecard import scorecard, standing

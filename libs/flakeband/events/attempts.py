@@ -39,6 +39,10 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     report_digest: str | None = None
     # True where matrix legs may share `env_id`: proof then holds within one report only.
     env_ambiguous: bool | None = None
+    # Git's id for the content of `test_file` in the commit under test.
+    test_blob: str | None = None
+    # It ran on edits that are in no commit, so it is kept in history and is evidence of nothing.
+    uncommitted: bool = False
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -84,6 +88,8 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
     # Set by the gateway. An attempt cannot have started after this, whatever its clock said.
     received_at: Instant | None = None
     backfill: bool = False
+    test_blob: str | None = None
+    uncommitted: bool = False
 
 
 class JobFailure(Struct, kw_only=True, omit_defaults=True):

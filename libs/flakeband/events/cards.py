@@ -192,6 +192,8 @@ class Scorecard(Struct, kw_only=True):
     renamed_to: str | None = None
     policy_version: Count = 0
     backfill: bool = False
+    # Git's id for the content of `test_file`, as last seen on the default branch.
+    test_blob: str | None = None
 
 
 class BandTransition(Struct, kw_only=True, rename={"from_band": "from", "to_band": "to"}):

@@ -28,6 +28,7 @@ class QuarantineEntry(Struct, kw_only=True):
     escalated: bool = False
     owner: str | None = None
     test_file: str | None = None
+    test_blob: str | None = None
 
     @property
     def listed(self) -> bool:

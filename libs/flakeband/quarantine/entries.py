@@ -44,6 +44,7 @@ def entry_of(card: Scorecard) -> QuarantineEntry:
         verdict=card.verdict,
         owner=card.owner,
         test_file=card.test_file,
+        test_blob=card.test_blob,
     )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from flakeband.changes import NO_CHANGE, Change
 from flakeband.events import Attempt, Evidence, Excuse, QuarantineEntry, QuarantineList
 from flakeband.events.terms import (
     ANY_SIGNATURE,
@@ -14,13 +15,6 @@ from flakeband.events.terms import (
     UNKNOWN_SIGNATURE,
 )
 from flakeband.policy import Policy, fits
-
-
-class Change(Struct, frozen=True):
-    """What the change under test touches: paths in the repository, and their code owners."""
-
-    files: frozenset[str] = frozenset()
-    owners: frozenset[str] = frozenset()
 
 
 class Decision(Struct, kw_only=True):
@@ -44,9 +38,6 @@ class _Finding(NamedTuple):
     rule: str
     why: str
     evidence: Sequence[Evidence] = ()
-
-
-NO_CHANGE = Change()
 
 
 def decide(
@@ -104,7 +95,7 @@ def _judge(
         return _not_quarantined(attempt, entry)
     if policy.tests and policy.for_test(attempt.test_id).never_quarantine:
         return _Finding(False, "never_quarantine", "the policy says never to excuse this test")
-    if file := _touched_file(attempt, entry, change):
+    if file := change.edited_test_file(attempt.test_id, attempt.test_file, entry.test_file):
         return _Finding(False, "own_file", f"quarantined, but this change touches {file}")
     signature = attempt.signature or UNKNOWN_SIGNATURE
     order = entry.manual
@@ -143,19 +134,10 @@ def _use(excuse: Excuse, attempt: Attempt) -> _Finding:
     return _Finding(True, "known_flake", f"a known flake: {excuse.why}", excuse.evidence)
 
 
-def _touched_file(attempt: Attempt, entry: QuarantineEntry, change: Change) -> str | None:
-    """Reports give a test's file from the runner's folder, which may lie below the repository's."""
-    if not change.files:
-        return None
-    own = {attempt.test_file, entry.test_file, attempt.test_id.partition("::")[0]} - {None, ""}
-    touched = (f for f in sorted(change.files) for o in own if f == o or f.endswith(f"/{o}"))
-    return next(touched, None)
-
-
 def _holds_up(entry: QuarantineEntry, policy: Policy, change: Change) -> bool:
     if entry.band != "red" or entry.claim or entry.verdict:
         return False
-    if policy.gate.red_blocks == "all" or entry.test_file in change.files:
+    if policy.gate.red_blocks == "all" or change.edited_test_file(entry.test_id, entry.test_file):
         return True
     owners = set((entry.owner or "").split())
     paths = [path for owner in policy.owners if owner.name in owners for path in owner.paths]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
+from flakeband.changes import Change
 from flakeband.events import Cluster, Job, JobFailure, Labelled
 from flakeband.events.triage import Fact
 from flakeband.failures.signature import headline
@@ -95,13 +96,13 @@ def _describe(
 
 def _facts(job: Job, failures: list[JobFailure]) -> list[Fact]:
     """One flaky test among many that fail for good must not make their cause flaky."""
-    changed = set(job.changed_files)
+    edited = Change(frozenset(job.changed_files)).edited_test_file
     shown_by: dict[Fact, int] = {
         "passed_on_retry": sum(f.passed_on_retry for f in failures),
         "known_flake": sum(f.known_flake for f in failures),
         "incident": sum(f.incident for f in failures),
         "flagged_board": sum(f.board_flagged for f in failures),
-        "test_changed": sum(f.test_file in changed for f in failures),
+        "test_changed": sum(bool(edited(f.test_id, f.test_file)) for f in failures),
     }
     return [fact for fact, count in shown_by.items() if 2 * count > len(failures)]
 

@@ -5,11 +5,12 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from flakeband.changes import Change
 from flakeband.errors import FlakebandError
 from flakeband.events import Attempt, Job, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
-from flakeband.quarantine.gate import Change, Decision, decide
+from flakeband.quarantine.gate import Decision, decide
 from flakeband.sidecar.delivery.connection import FetchedList, ServerConnection
 from flakeband.sidecar.gate.doubts import Runner, doubts_about
 from flakeband.sidecar.gate.grouping import Group, by_cause

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from flakeband.changes import Change
 from flakeband.errors import FlakebandError
 from flakeband.events import QuarantineEntry
 from flakeband.reports.model import MalformedError, Report
@@ -79,8 +80,8 @@ class _Session:
         ours = [entry for entry in listing.entries if entry.test_id.startswith(prefix)]
         self.dropped, self.retried = [], []
         if policy.mode == "block" and not nightly:
-            changed = set(context.changed_files(policy.default_branch) or ())
-            self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, changed)]
+            change = Change(frozenset(context.changed_files(policy.default_branch) or ()))
+            self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, change)]
         if policy.mode != "observe":
             self.retried = [
                 entry.test_id.removeprefix(prefix)
@@ -134,7 +135,8 @@ class _Session:
             terminalreporter.write_line(line)
 
 
-def _dropped(entry: QuarantineEntry, changed: set[str]) -> bool:
+def _dropped(entry: QuarantineEntry, change: Change) -> bool:
     """A red test still runs when it is on probation, really broken, or being edited."""
     fixed = entry.verdict is not None and entry.verdict.verdict == "fixed"
-    return entry.band == "red" and not (fixed or entry.causes or entry.test_file in changed)
+    edited = change.edited_test_file(entry.test_id, entry.test_file)
+    return entry.band == "red" and not (fixed or entry.causes or edited)

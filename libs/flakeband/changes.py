@@ -1,0 +1,33 @@
+"""The change under test, and whether it edits a test."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+
+class Change(Struct, frozen=True, dict=True):
+    """What the change touches: paths in the repository, and their code owners."""
+
+    files: frozenset[str] = frozenset()
+    owners: frozenset[str] = frozenset()
+
+    def edited_test_file(self, test_id: str, *test_files: str | None) -> str | None:
+        """The changed file that holds this test, going by its known files and by its id.
+
+        A report names a file from the runner's folder, which may lie below the repository's.
+        """
+        for name in filter(None, [*test_files, test_id.partition("::")[0]]):
+            for file in self._by_name.get(name.rpartition("/")[2], ()):
+                if file == name or file.endswith(f"/{name}"):
+                    return file
+        return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for file in sorted(self.files):
+            files.setdefault(file.rpartition("/")[2], []).append(file)
+        return files
+
+
+NO_CHANGE = Change()

@@ -1,0 +1,3 @@
+ALTER TABLE attempts
+    ADD COLUMN IF NOT EXISTS test_blob Nullable(String),
+    ADD COLUMN IF NOT EXISTS uncommitted Bool;
