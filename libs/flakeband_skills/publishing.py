@@ -5,10 +5,10 @@ from pathlib import Path
 from flakeband.reports.model import Case, Report, numbered
 from flakeband.reports.naming import relative_path
 from flakeband.reports.reading import tidy
+from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.delivery.packing import pack
-from flakeband.sidecar.gate.doubts import Runner
 from flakeband.sidecar.gate.outcome import Outcome, judge
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband_skills.declarations.plans import digest
@@ -43,8 +43,8 @@ def publish(run: Run, context: Context, connection: ServerConnection) -> tuple[O
         attempt.file = file
     outvoted = {intake.prefix + attempt.test_id for attempt in lost}
     failed = any(result.status == "fail" for result in run.cases)
-    runner = Runner(exit_code=int(failed), assume_complete=True)
-    outcome = judge(Inputs([report]), runner, intake, connection, outvoted=outvoted)
+    invocation = Invocation(exit_code=int(failed), assume_complete=True)
+    outcome = judge(Inputs([report]), invocation, intake, connection, outvoted=outvoted)
     return outcome, connection.deliver(pack(outcome.jobs))
 
 

@@ -8,6 +8,14 @@ import click
 
 from flakeband.errors import FlakebandError
 
+# Each folder holds the commands of one kind of user, and is one group in `--help`.
+GROUPS = {
+    "ci": "In a CI job",
+    "owner": "For a test's owner, or the author of a blocked change",
+    "lead": "For whoever sets a project's policy",
+    "operator": "For whoever runs the server",
+    "other": "Other commands",
+}
 COMMANDS = {
     "audit": "flakeband.cli.owner.lifecycle:audit",
     "budget": "flakeband.cli.lead.budget:budget",
@@ -37,6 +45,16 @@ COMMANDS = {
     "triage": "flakeband.cli.owner.triage:triage",
     "verdict": "flakeband.cli.owner.lifecycle:verdict",
 }
+# The groups of our commands that come through entry points, and so from no such folder.
+ADDED_GROUPS = {
+    "backup": "operator",
+    "demo": "lead",
+    "restore": "operator",
+    "serve": "operator",
+    "skills": "ci",
+    "sql": "operator",
+    "token": "operator",
+}
 EXTRAS = {"flakeband_services": "server", "flakeband_skills": "skills"}
 
 
@@ -44,6 +62,10 @@ def _added_commands() -> dict[str, str]:
     from importlib.metadata import entry_points
 
     return {point.name: point.value for point in entry_points(group="flakeband.commands")}
+
+
+def _group_of(name: str) -> str:
+    return COMMANDS[name].split(".")[2] if name in COMMANDS else ADDED_GROUPS.get(name, "other")
 
 
 def _needs_extra(name: str, extra: str, missing: str | None) -> click.Command:
@@ -78,6 +100,21 @@ class _Commands(click.Group):
                 raise
             return _needs_extra(cmd_name, extra, error.name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = self.list_commands(ctx)
+        longest = max(map(len, names))
+        room = formatter.width - longest - 4
+        rows: dict[str, list[tuple[str, str]]] = {group: [] for group in GROUPS}
+        for name in names:
+            if (command := self.get_command(ctx, name)) and not command.hidden:
+                rows[_group_of(name)].append(
+                    (name.ljust(longest), command.get_short_help_str(room))
+                )
+        for group, title in GROUPS.items():
+            if rows[group]:
+                with formatter.section(title):
+                    formatter.write_dl(rows[group])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,12 +1,14 @@
-"""JUnit XML. What differs between the runners that write it is in `dialects`."""
+"""JUnit XML. What differs between the runners that write it is in `flakeband.runners`."""
 
 from pathlib import Path
 
-from flakeband.reports import dialects
+from flakeband.reports.junit_suites import attempts_of, join_attempts
 from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, check_count, clip
 from flakeband.reports.model import Case, Report, joined, numbered
 from flakeband.reports.values import STATUS_WORDS, from_seconds, moment
 from flakeband.reports.xmlstream import Node, root_tag, walk
+from flakeband.runners.base import JUnitCase, JUnitSuite
+from flakeband.runners.table import writer_of_suite
 
 _FAILURES = {"failure", "error"}
 _BEFORE_A_PASS = {"flakyfailure", "flakyerror"}
@@ -29,14 +31,14 @@ def read(paths: list[Path]) -> Report:
     reports = [_Reader().read(path) for path in paths]
     report = reports[-1]
     if len(reports) > 1:
-        report.cases = dialects.join_attempts([each.cases for each in reports])
+        report.cases = join_attempts([each.cases for each in reports])
     return report
 
 
 class _Reader:
     def __init__(self) -> None:
         self._report = Report(format="junit")
-        self._entries: dict[Node | None, list[dialects.Entry]] = {}
+        self._entries: dict[Node | None, list[JUnitCase]] = {}
         self._count = 0
         self._spec_file: str | None = None
         self._names: dict[str, str] = {}
@@ -71,7 +73,7 @@ class _Reader:
         check_count(self._count)
         if (entries := self._entries.get(node.parent)) is None:
             entries = self._entries[node.parent] = []
-        entries.append(dialects.Entry(case, run, attributes.get("line")))
+        entries.append(JUnitCase(case, run, attributes.get("line")))
 
     def _suite(self, node: Node) -> None:
         entries = self._entries.pop(node, [])
@@ -90,19 +92,22 @@ class _Reader:
             return
         suite = _describe(node)
         suite.file = suite.file or self._spec_file
-        report.runner = suite.runner or report.runner
+        runner = writer_of_suite(suite)
+        report.runner = runner.name or report.runner
         if suite.started_at:
             report.started_at = min(suite.started_at, report.started_at or suite.started_at)
-        elif stamp := attributes.get("timestamp", "").removeprefix("0001-01-01T00:00:00Z"):
-            report.notes[:] = [f"timestamp {stamp[:40]!r} is not an ISO 8601 time; it is not used"]
-        report.cases += dialects.interpret(suite, entries, report)
+        elif written := attributes.get("timestamp", "").removeprefix("0001-01-01T00:00:00Z"):
+            report.notes[:] = [
+                f"timestamp {written[:40]!r} is not an ISO 8601 time; it is not used"
+            ]
+        report.cases += attempts_of(suite, entries, runner, report)
 
 
-def _describe(node: Node) -> dialects.Suite:
+def _describe(node: Node) -> JUnitSuite:
     lineage = [node]
     while (parent := lineage[0].parent) and parent.tag:
         lineage.insert(0, parent)
-    suite = dialects.Suite(attributes=node.attributes, root=lineage[0].attributes)
+    suite = JUnitSuite(attributes=node.attributes, root=lineage[0].attributes)
     for level in lineage:
         attributes = level.attributes
         suite.properties |= _properties(level)
@@ -110,7 +115,6 @@ def _describe(node: Node) -> dialects.Suite:
         suite.file = attributes.get("file") or attributes.get("filepath") or suite.file
         if level.tag == "testsuite" and attributes.get("name"):
             suite.names.append(attributes["name"].strip())
-    suite.runner = dialects.runner_of(suite)
     return suite
 
 

@@ -31,10 +31,9 @@ def script_of(command: Sequence[str], folder: Path) -> str:
     return re.sub(rf"\b(?:pip3?|npm|go|cargo) install\b{_SAME_COMMAND}", "", script)
 
 
-def arguments_of(program: str, script: str) -> str | None:
-    """What follows each mention of the `program` pattern, or None where there is none."""
-    found = re.findall(rf"{_mention(program)}({_SAME_COMMAND})", script)
-    return " ".join(found) if found else None
+def each_call(program: str, script: str) -> list[str]:
+    """The arguments that follow each mention of the `program` pattern."""
+    return re.findall(rf"{_mention(program)}({_SAME_COMMAND})", script)
 
 
 def is_followed(program: str, script: str) -> bool:

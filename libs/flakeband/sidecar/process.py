@@ -21,7 +21,7 @@ _PASSED_ON = [
 ]
 # A daemon that the command started may hold its output open.
 _LINGER_SECONDS = 10
-Stamp = tuple[int, int, int]
+FileVersion = tuple[int, int, int]
 
 
 class Ending(NamedTuple):
@@ -29,18 +29,18 @@ class Ending(NamedTuple):
     code: int
     # The signal that told us to stop, if one did.
     stop: int | None
-    heard: list[str]
+    matches: list[str]
 
 
-def file_stamps(patterns: Sequence[str | Path]) -> dict[Path, Stamp]:
-    """A file whose stamp is the same later has not been written since, whatever the clock says."""
-    stamps = {}
+def file_versions(patterns: Sequence[str | Path]) -> dict[Path, FileVersion]:
+    """A file whose version stays the same has not been written to, whatever the clock says."""
+    versions = {}
     for pattern in patterns:
         for file in matching_files(pattern):
             with suppress(OSError):
                 status = file.stat()
-                stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return stamps
+                versions[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return versions
 
 
 def run_command(
@@ -48,17 +48,17 @@ def run_command(
     variables: Mapping[str, str],
     *,
     keep_stdout: bool = False,
-    listen_for: re.Pattern[bytes] | None = None,
+    look_for: re.Pattern[bytes] | None = None,
 ) -> Ending:
     """With `keep_stdout`, the command's output goes to standard error.
 
-    Only with `listen_for` does that output pass through this process.
+    Only with `look_for` does that output pass through this process.
     """
     # At a terminal the command stays in our group, to read from it and get Ctrl-C by itself.
     # Elsewhere it gets a group of its own, so that a signal also reaches what a wrapper started.
     own_group = os.name == "posix" and not _in_foreground()
     received: list[int] = []
-    heard: list[str] = []
+    matches: list[str] = []
     out = 2 if keep_stdout else 1
     child: subprocess.Popen[bytes] | None = None
 
@@ -79,15 +79,15 @@ def run_command(
         child = subprocess.Popen(
             command,
             env={**os.environ, **variables},
-            stdout=subprocess.PIPE if listen_for else out,
-            stderr=subprocess.PIPE if listen_for else None,
+            stdout=subprocess.PIPE if look_for else out,
+            stderr=subprocess.PIPE if look_for else None,
             process_group=0 if own_group else None,
             preexec_fn=_die_with_parent() if sys.platform == "linux" else None,
         )
         if received:
             pass_on(received[0])
         relays = [
-            Thread(target=_relay, args=(pipe, target, listen_for, heard), daemon=True)
+            Thread(target=_relay, args=(pipe, target, look_for, matches), daemon=True)
             for pipe, target in ((child.stdout, out), (child.stderr, 2))
             if pipe
         ]
@@ -97,22 +97,22 @@ def run_command(
         for relay in relays:
             relay.join(_LINGER_SECONDS)
         if any(relay.is_alive() for relay in relays):
-            heard = []  # half of the output could miss a crash
+            matches = []  # half of the output could miss a crash
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
     stops = [number for number in received if "USR" not in signal.Signals(number).name]
-    return Ending(128 - code if code < 0 else code, next(iter(stops), None), heard)
+    return Ending(128 - code if code < 0 else code, next(iter(stops), None), matches)
 
 
-def _relay(pipe: IO[bytes], target: int, pattern: re.Pattern[bytes], heard: list[str]) -> None:
+def _relay(pipe: IO[bytes], target: int, pattern: re.Pattern[bytes], matches: list[str]) -> None:
     seen = b""
     with pipe, os.fdopen(target, "wb", closefd=False) as out:
         while chunk := os.read(pipe.fileno(), 2**16):
             out.write(chunk)
             out.flush()
             seen = seen[-200:] + chunk
-            heard += {match.decode() for match in pattern.findall(seen)}.difference(heard)
+            matches += {match.decode() for match in pattern.findall(seen)}.difference(matches)
 
 
 def _in_foreground() -> bool:

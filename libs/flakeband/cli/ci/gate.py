@@ -5,10 +5,10 @@ import click
 from flakeband.cli.ci.job_options import echo_lines, gate_options, job_options
 from flakeband.cli.options import echo_json, json_option
 from flakeband.reports.finding import find
+from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.gate import summary as gate_summary
-from flakeband.sidecar.gate.doubts import Runner
 from flakeband.sidecar.gate.outcome import judge
 from flakeband.sidecar.intake import Intake
 from flakeband.sidecar.settings import Settings
@@ -40,13 +40,13 @@ def gate(
     """
     settings = Settings.of(**given)
     intake = Intake(Context(settings))
-    runner = Runner(
+    invocation = Invocation(
         exit_code=runner_exit and _as_a_shell_gives(runner_exit),
         assume_complete=assume_complete,
         failure_code=failure_code,
     )
     inputs = intake.read(find(paths))
-    outcome = judge(inputs, runner, intake, ServerConnection(settings))
+    outcome = judge(inputs, invocation, intake, ServerConnection(settings))
     gate_summary.write_summary(outcome, settings.page_url, summary)
     echo_lines(
         gate_summary.problem_lines(outcome.warnings, Receipt(errors=inputs.errors)), err=True

@@ -9,15 +9,17 @@ import click
 from flakeband.cli.ci.job_options import echo_lines, gate_options, job_options
 from flakeband.cli.options import echo_json, json_option
 from flakeband.reports.finding import classify
+from flakeband.runners.invocation import Invocation
+from flakeband.runners.table import RUNNERS
 from flakeband.sidecar import session_report
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.gate import summary as gate_summary
-from flakeband.sidecar.gate.doubts import JEST_SUITE_ERRORS, Runner, worth_hearing
+from flakeband.sidecar.gate.doubts import output_pattern
 from flakeband.sidecar.gate.outcome import judge
 from flakeband.sidecar.intake import Inputs, Intake
-from flakeband.sidecar.process import file_stamps, run_command
+from flakeband.sidecar.process import file_versions, run_command
 from flakeband.sidecar.settings import Settings
 
 
@@ -56,12 +58,14 @@ def run(
     settings = Settings.of(**given)
     intake, connection = Intake(Context(settings)), ServerConnection(settings)
     intake.context.look_now()
-    runner = Runner(command=command, assume_complete=assume_complete, failure_code=failure_code)
-    inputs = _execute(runner, patterns, intake, as_json, allow_no_report)
+    invocation = Invocation(
+        command=command, assume_complete=assume_complete, failure_code=failure_code
+    )
+    inputs = _execute(invocation, patterns, intake, as_json, allow_no_report)
 
     # Two runs can write the very same report, if it holds no time.
     salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
-    outcome = judge(inputs, runner, intake, connection, salt=salt)
+    outcome = judge(inputs, invocation, intake, connection, salt=salt)
     receipt = connection.deliver(pack(outcome.jobs))
     gate_summary.write_summary(outcome, settings.page_url, summary)
     echo_lines(gate_summary.problem_lines(outcome.warnings, receipt), err=True)
@@ -74,34 +78,40 @@ def run(
 
 
 def _execute(
-    runner: Runner, patterns: tuple[str, ...], intake: Intake, as_json: bool, allow_no_report: bool
+    invocation: Invocation,
+    patterns: tuple[str, ...],
+    intake: Intake,
+    as_json: bool,
+    allow_no_report: bool,
 ) -> Inputs:
-    """Run the command, note in `runner` how it ended, and read what it wrote."""
-    before = file_stamps(patterns)
-    program, *arguments = runner.command
+    """Run the command, note in `invocation` how it ended, and read what it wrote."""
+    before = file_versions(patterns)
+    program, *arguments = invocation.command
     with TemporaryDirectory(prefix="flakeband-") as folder:
         report_path = Path(folder, "session-report")
         variables = intake.context.settings.variables()
-        variables |= {"FLAKEBAND_WITNESS": str(report_path), JEST_SUITE_ERRORS: "true"}
+        variables["FLAKEBAND_WITNESS"] = str(report_path)
+        for runner in RUNNERS.values():
+            variables |= runner.variables
         try:
             # Windows finds `npm.cmd` for `npm` only if it is looked up first.
             command = [shutil.which(program) or program, *arguments]
-            pattern = worth_hearing(runner.command, Path.cwd())
-            code, stop, runner.heard = run_command(
-                command, variables, keep_stdout=as_json, listen_for=pattern
+            pattern = output_pattern(invocation.command, Path.cwd())
+            code, stop, invocation.output_matches = run_command(
+                command, variables, keep_stdout=as_json, look_for=pattern
             )
         except OSError as error:
-            runner.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
+            invocation.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
             return Inputs(errors=[f"cannot run {program}: {error.strerror}"])
-        after = file_stamps(patterns)
-        fresh = [file for file, stamp in after.items() if before.get(file) != stamp]
+        after = file_versions(patterns)
+        fresh = [file for file, version in after.items() if before.get(file) != version]
         inputs = intake.read(classify(fresh, named=set(map(Path, patterns))))
-        runner.session_doubts = session_report.read(report_path, inputs.reports)
+        invocation.session_doubts = session_report.read(report_path, inputs.reports)
 
-    runner.exit_code = code
+    invocation.exit_code = code
     stale = len(after) - len(fresh)
     if stop:
-        runner.exit_code = code if code > 1 else 128 + stop
+        invocation.exit_code = code if code > 1 else 128 + stop
         inputs.errors.append(f"the run was interrupted by signal {stop}")
     elif not (inputs.reports or inputs.histories or inputs.errors) and (
         code or not allow_no_report

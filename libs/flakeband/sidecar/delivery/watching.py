@@ -14,7 +14,7 @@ from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.delivery.publishing import publish_inputs
 from flakeband.sidecar.delivery.spool import write_durably
 from flakeband.sidecar.intake import Intake
-from flakeband.sidecar.process import Stamp, file_stamps
+from flakeband.sidecar.process import FileVersion, file_versions
 from flakeband.sidecar.settings import Settings
 
 # A file that does not parse may be half written. It is called bad after this long at rest.
@@ -37,24 +37,24 @@ class Watcher:
         self._folder, self._settings = folder.absolute(), settings
         self._settle, self._backfill, self._clock = settle, backfill, clock
         self._connection = ServerConnection(settings)
-        self._resting: dict[Path, tuple[Stamp, float]] = {}
+        self._resting: dict[Path, tuple[FileVersion, float]] = {}
         self._next_retry = 0.0
         # Kept on disk, so that a restart does not give old reports to a new commit or job.
         name = sha256(ascii((str(self._folder), settings.project)).encode()).hexdigest()[:16]
         self._ledger = self._connection.folder / f"watched-{name}.v1.json"
-        self._done: dict[str, Stamp] = {}
+        self._done: dict[str, FileVersion] = {}
         with suppress(OSError, msgspec.DecodeError):
-            self._done = msgspec.json.decode(self._ledger.read_bytes(), type=dict[str, Stamp])
+            self._done = msgspec.json.decode(self._ledger.read_bytes(), type=dict[str, FileVersion])
 
     def sweep(self, *, last: bool = False) -> list[Receipt]:
         """Publish what is ready. On the `last` sweep nothing is waited for."""
-        now, stamps = self._clock(), file_stamps([self._folder])
+        now, versions = self._clock(), file_versions([self._folder])
         self._resting = {
             file: known
-            if (known := self._resting.get(file)) and known[0] == stamp
-            else (stamp, now)
-            for file, stamp in stamps.items()
-            if self._done.get(ascii(file)) != stamp
+            if (known := self._resting.get(file)) and known[0] == version
+            else (version, now)
+            for file, version in versions.items()
+            if self._done.get(ascii(file)) != version
         }
         rested = {f: float("inf") if last else now - t for f, (_, t) in self._resting.items()}
         receipts = []
@@ -68,7 +68,7 @@ class Watcher:
             if receipt_of_piece := self._publish(files, found, min(rested[f] for f in files)):
                 receipts.append(receipt_of_piece)
         if self._done != before:
-            self._done = {n: self._done[n] for n in map(ascii, stamps) if n in self._done}
+            self._done = {n: self._done[n] for n in map(ascii, versions) if n in self._done}
             with suppress(OSError):  # then a restart sends them again, which changes nothing
                 write_durably(self._ledger, msgspec.json.encode(self._done))
         return receipts

@@ -11,8 +11,9 @@ from flakeband.events import Attempt, Job, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
 from flakeband.quarantine.gate import Decision, decide
+from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.delivery.connection import FetchedList, ServerConnection
-from flakeband.sidecar.gate.doubts import Runner, doubts_about
+from flakeband.sidecar.gate.doubts import doubts_about
 from flakeband.sidecar.gate.grouping import Group, by_cause
 from flakeband.sidecar.intake import Inputs, Intake
 
@@ -36,7 +37,7 @@ class Outcome(Struct, kw_only=True):
 
 def judge(
     inputs: Inputs,
-    runner: Runner,
+    invocation: Invocation,
     intake: Intake,
     connection: ServerConnection,
     *,
@@ -64,15 +65,17 @@ def judge(
     faults = [fault for report in inputs.reports for fault in report.faults]
     outcome.obstacles = [*errors, *faults]
     if outcome.excused and not outcome.blocking:
-        outcome.obstacles += doubts_about(runner, inputs.reports, intake.context.checkout.folder)
-    elif runner.exit_code and not outcome.blocking and not outcome.obstacles:
-        outcome.obstacles.append(f"the runner exited {runner.exit_code}, but no test failed")
+        outcome.obstacles += doubts_about(
+            invocation, inputs.reports, intake.context.checkout.folder
+        )
+    elif invocation.exit_code and not outcome.blocking and not outcome.obstacles:
+        outcome.obstacles.append(f"the runner exited {invocation.exit_code}, but no test failed")
     outcome.obstacles = [intake.redact(text) for text in dict.fromkeys(outcome.obstacles)]
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
     if outcome.blocking or outcome.obstacles:
-        outcome.exit_code = runner.exit_code or (FlakebandError.exit_code if errors else 1)
+        outcome.exit_code = invocation.exit_code or (FlakebandError.exit_code if errors else 1)
     for _, job in outcome.jobs:
-        job.runner_exit, job.blocked = runner.exit_code, outcome.exit_code != 0
+        job.runner_exit, job.blocked = invocation.exit_code, outcome.exit_code != 0
     return outcome
 
 

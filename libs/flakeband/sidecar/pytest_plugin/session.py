@@ -13,12 +13,12 @@ from flakeband.errors import FlakebandError
 from flakeband.events import QuarantineEntry
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.reading import tidy
+from flakeband.runners.invocation import Invocation
 from flakeband.sidecar import session_report
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.gate import summary as gate_summary
-from flakeband.sidecar.gate.doubts import Runner
 from flakeband.sidecar.gate.outcome import judge
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.pytest_plugin.recorder import Recorder
@@ -117,9 +117,9 @@ class _Session:
             tidy(report, self._intake.context.checkout.root)
         except MalformedError as error:
             inputs = Inputs(errors=[str(error)])
-        runner = Runner(exit_code=int(session.exitstatus), session_doubts=[])
+        invocation = Invocation(exit_code=int(session.exitstatus), session_doubts=[])
         self._connection.retry()
-        outcome = judge(inputs, runner, self._intake, self._connection)
+        outcome = judge(inputs, invocation, self._intake, self._connection)
         receipt = self._connection.deliver(pack(outcome.jobs))
         session.exitstatus = outcome.exit_code
         url = self._settings.page_url

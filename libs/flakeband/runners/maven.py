@@ -1,0 +1,33 @@
+"""Maven, with Surefire or Failsafe."""
+
+from collections.abc import Iterator
+
+from flakeband.runners import jvm
+from flakeband.runners.base import Crash, JUnitSuite, Runner
+from flakeband.runners.invocation import Invocation, Options
+
+
+class Maven(Runner):
+    name = "maven"
+    program = "mvnw?"
+    option_variable = "MAVEN_ARGS"
+    config_files = "pom.xml .mvn/maven.config"
+    config_flag = "--file|-f"
+    fail_fast = r"skipAfterFailureCount[=>]\s*[1-9$]"
+    crash = Crash(
+        r"forked VM terminated|(?:error|timeout) in the fork|SurefireBooterForkException",
+        "a forked JVM died, so its tests are missing from the reports",
+    )
+    tests_failed = "for the individual test results|There (?:are|were) test failures"
+
+    def doubts(self, invocation: Invocation, options: Options) -> Iterator[str]:
+        modules = "<module>" in options.text
+        if invocation.exit_code and (modules or not jvm.only_tests_failed(invocation, options)):
+            yield (
+                "Maven stops at the first module or phase that fails; "
+                "run it with -Dmaven.test.failure.ignore=true, and the reports decide"
+            )
+
+    def signed(self, suite: JUnitSuite) -> bool:
+        schema = suite.attributes.get("xsi:noNamespaceSchemaLocation", "")
+        return "surefire" in schema or "surefire.test.class.path" in suite.properties

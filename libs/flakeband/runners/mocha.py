@@ -1,0 +1,23 @@
+"""Mocha, and Cypress, which is built on it."""
+
+from flakeband.runners import javascript
+from flakeband.runners.base import Runner
+
+
+class Mocha(Runner):
+    name = "mocha"
+    program = "mocha|cypress"
+    option_variable = "MOCHA_OPTIONS"
+    config_files = "package.json test/mocha.opts"
+    config_flag = "--config|--package|--opts"
+    default_config_files = ".mocharc*"
+    fail_fast = rf"\s-b\b|{javascript.switched_on('bail')}"
+    fail_fast_off = r"--no-bail|--bail[= ]false"
+    junit_root = "Mocha Tests"
+
+    def failure_codes(self, failures: int) -> set[int]:
+        """It exits with its number of failures. From 126 on, that could be the shell's code."""
+        return {failures if failures < 126 else self.failure_code}
+
+    def own_part(self, file_name: str, text: str) -> str:
+        return javascript.section_of_package("mocha", file_name, text)

@@ -1,0 +1,56 @@
+"""The runners that flakeband knows, and how to tell which of them wrote a report."""
+
+from flakeband.reports.model import Case
+from flakeband.runners import (
+    bazel,
+    ctest,
+    dotnet,
+    go,
+    gradle,
+    jest,
+    maven,
+    mocha,
+    nextest,
+    phpunit,
+    playwright,
+    pytest,
+    rspec,
+    vitest,
+)
+from flakeband.runners.base import JUnitSuite, Runner
+
+RUNNERS: dict[str, Runner] = {
+    runner.name: runner
+    for runner in (
+        bazel.Bazel(),
+        ctest.CTest(),
+        dotnet.Dotnet(),
+        go.Go(),
+        gradle.Gradle(),
+        jest.Jest(),
+        maven.Maven(),
+        mocha.Mocha(),
+        nextest.Nextest(),
+        phpunit.PhpUnit(),
+        playwright.Playwright(),
+        pytest.Pytest(),
+        rspec.RSpec(),
+        vitest.Vitest(),
+    )
+}
+UNKNOWN = Runner()
+_BY_ATTRIBUTES = {each.junit_attributes: each for each in RUNNERS.values() if each.junit_attributes}
+
+
+def runner_named(name: str | None) -> Runner:
+    return RUNNERS.get(name or "", UNKNOWN)
+
+
+def writer_of_suite(suite: JUnitSuite) -> Runner:
+    signed = next((runner for runner in RUNNERS.values() if runner.signed(suite)), None)
+    return signed or _BY_ATTRIBUTES.get(" ".join(suite.attributes), UNKNOWN)
+
+
+def writer_of_failure(case: Case, of_its_suite: Runner) -> Runner:
+    """A merged or converted report can hold a failure that only its text gives away."""
+    return next((each for each in RUNNERS.values() if each.wrote_failure(case)), of_its_suite)
