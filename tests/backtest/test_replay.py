@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import worlds
+from benchmarks.worlds import baselines, judge, table
 from flakeband.cli import main
 from tests.builders import FAULT, TEST, quarantined, sound
 
@@ -98,9 +98,12 @@ def test_in_abb_iofrol_most_tests_with_three_flaky_runs_are_quarantined(shared):
     assert len(thrice & ever_held(lines(path))) >= 0.6 * len(thrice)
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(("world", "false_red"), [("ci", 5), ("plain", 7), ("tail", 5), ("hil", 5)])
-def test_the_rules_meet_their_bars_on_a_simulated_world(shared, world, false_red):
-    judged = worlds.judged(world, [1])
+def test_the_rules_meet_their_bars_on_a_simulated_world(world, false_red):
+    gates = {name: judge.summarise(counts) for name, counts in table.counted(world, 1).items()}
+    judged, ungated = gates[table.FLAKEBAND], gates[baselines.NO_QUARANTINE]
+    assert (ungated["false_red_pct"] > 20, ungated["masked_pct"]) == (True, 0)
     assert judged["false_red_pct"] <= false_red
     assert judged["masked_pct"] <= 1.5
     assert judged["quarantines_per_held_test"] <= 1.3

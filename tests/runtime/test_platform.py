@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import Producer
 
+from benchmarks.worlds.generate import WORLDS, generate
 from flakeband.events.codec import encode
 from tests.builders import FAULT, TEST, quarantined, sound
 from tests.runtime import platforms
@@ -41,8 +42,8 @@ def essence(transitions):
     return sorted([transition[name] for name in fields] for transition in transitions)
 
 
-def test_a_simulated_history_gives_the_transitions_of_replay(platform, shared, tmp_path):
-    subprocess.run([sys.executable, shared / "worlds/generate.py", "ci", "1", tmp_path], check=True)
+def test_a_simulated_history_gives_the_transitions_of_replay(platform, tmp_path):
+    generate(WORLDS["ci"], 1, tmp_path)
     history = tmp_path / "history.jsonl"
     history.write_bytes(b"".join(history.read_bytes().splitlines(keepends=True)[:50_000]))
     wanted = [line for line in platform.lines("replay", history) if line["type"] == "transition"]
