@@ -123,7 +123,7 @@ class BenchRule(Struct, frozen=True):
 class Policy(Struct, frozen=True):
     version: Literal[1] = 1
     mode: Mode = "quarantine"
-    quarantine_on: Literal["evidence", "score", "instability"] = "evidence"
+    quarantine_on: Literal["evidence", "score", "instability", "flake_rate"] = "evidence"
     default_branch: str = "main"
     budget: BudgetPolicy = field(default_factory=BudgetPolicy)
     score: ScorePolicy = field(default_factory=ScorePolicy)
