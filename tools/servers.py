@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,13 +37,19 @@ def wait_for(condition: Callable[[], Any], seconds: float = 120, pause: float = 
 
 
 class Server:
-    def __init__(self, data: Path, *options: str, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        data: Path,
+        *options: str,
+        env: dict[str, str] | None = None,
+        program: Sequence[str] = FLAKEBAND,
+    ) -> None:
         self.data, self._env = data, env or {}
         self.kafka = options[options.index("--kafka") + 1] if "--kafka" in options else None
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.client = Client(self.url)
-        self._command = [*FLAKEBAND, "serve", "--data", str(data), "--port", str(port), *options]
+        self._command = [*program, "serve", "--data", str(data), "--port", str(port), *options]
         self.process: subprocess.Popen[str] | None = None
         self.log: list[str] = []
 
