@@ -30,7 +30,7 @@ def shared():
 # Ours, and those of each CI system that the sidecar detects.
 _OUTSIDE = (
     "FLAKEBAND_", "GITHUB_", "RUNNER_", "GITLAB_", "CI_", "BUILDKITE", "CIRCLE", "TF_BUILD",
-    "BUILD_", "SYSTEM_", "JENKINS_", "JEST_JUNIT_",
+    "BUILD_", "SYSTEM_", "JENKINS_", "JEST_JUNIT_", "GERRIT_",
 )  # fmt: skip
 
 

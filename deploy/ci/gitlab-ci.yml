@@ -6,7 +6,7 @@ unit:
   image: python:3.12
   variables:
     FLAKEBAND_STATE_DIR: $CI_PROJECT_DIR/.flakeband
-    # The gate needs the change's base; all of the history also lets it name authors.
+    # The gate works at any depth. All of the history lets it name authors.
     GIT_DEPTH: "0"
   # The spool and the cached list outlive the job.
   cache:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flakeband.errors import FlakebandError
+from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.checkout import Checkout
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.settings import Settings
@@ -37,9 +38,10 @@ def changed(skills: list[Skill], settings: Settings) -> list[Skill] | None:
     known = (n for n in ("main", "master") if checkout.knows(n) or checkout.knows(f"origin/{n}"))
     trunk = context.ci.trunk or next(known, "main")
     base = settings.base or context.ci.base or trunk
-    files = context.changed_files(trunk)
+    files = ChangeReader(context, trunk).files
     # On the default branch, `files` are those of the last commit, which may not be all that is new.
-    unmerged = checkout.changed_since([f"origin/{base}", base])
+    exact = [context.ci.base_commit] if context.ci.base_commit and not settings.base else []
+    unmerged = checkout.changed_since([*exact, f"origin/{base}", base])
     if files is None or unmerged is None:
         return None
     files += unmerged

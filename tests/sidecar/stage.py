@@ -89,8 +89,8 @@ class Gateway(ThreadingHTTPServer):
         entry.excuses = [Excuse(signature=each, why="proved twice") for each in signatures]
         self.listing.entries.append(entry)
 
-    def excuses(self, test_id=FLAKY, error=FLAKE):
-        self.lists(test_id, signatures=[signature(error, error)])
+    def excuses(self, test_id=FLAKY, error=FLAKE, **fields):
+        self.lists(test_id, signatures=[signature(error, error)], **fields)
 
     def rules(self, policy):
         self.listing.policy = parse_policy(policy)

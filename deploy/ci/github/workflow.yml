@@ -2,6 +2,7 @@
 name: tests
 on:
   pull_request:
+  merge_group:
   push:
     branches: [main]
 
@@ -18,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # 2 shows the gate what a pull request touches; 0 also lets it name authors.
+          # The gate works at any depth. All of the history lets it name authors.
           fetch-depth: 0
       - uses: actions/setup-python@v5
         with:

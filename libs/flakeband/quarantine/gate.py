@@ -52,6 +52,10 @@ def decide(
         # A retry that fails in a new way is news, so every attempt needs its excuse.
         findings = [(_judge(attempt, entry, policy, change), attempt) for attempt in run]
         finding, attempt = min(reversed(findings), key=lambda pair: pair[0].excused)
+        doubt = None if attempt.default_branch else change.doubt_about(attempt.test_id)
+        if finding.excused and doubt:
+            why = f"quarantined, but this change may edit the test: {doubt}"
+            finding = _Finding(False, "change_unknown", why)
         decision = Decision(
             test_id=attempt.test_id,
             env_id=attempt.env_id,

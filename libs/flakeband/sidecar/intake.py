@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -18,6 +19,7 @@ from flakeband.sidecar.context.authors import Authors
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.context.ownership import Ownership
 from flakeband.sidecar.context.people import name_people
+from flakeband.sidecar.job_sorting import sort_into_jobs
 from flakeband.sidecar.redaction import redactor
 
 
@@ -58,26 +60,32 @@ class Intake:
         inputs.reports = sorted(reports.values(), key=lambda r: (r.started_at, r.digest))
         return inputs
 
-    def jobs(self, reports: Sequence[Report]) -> Iterator[list[Result]]:
-        """Where nothing names the job, each report is one.
-
-        So a folder can be published again after it has grown, and only the new reports count.
-        """
-        named = "job_id" in self.context.fields
-        for job in [reports] if named else [[report] for report in reports]:
-            if results := self.job(job):
+    def jobs(self, inputs: Inputs, *, backfill: bool = False) -> Iterator[list[Result]]:
+        """The reports as jobs, adding to `inputs.notes` what the user should know of that."""
+        for reports, fields in sort_into_jobs(inputs.reports, self.context, inputs.notes, backfill):
+            if results := self._results(reports, fields):
                 yield results
 
     def job(self, reports: Sequence[Report], salt: str | None = None) -> list[Result]:
-        """These reports as one job. `salt` tells apart runs whose reports are equal."""
-        settings = self.context.settings
+        """These reports as one job, run here and now. `salt` tells apart equal reports' runs."""
+        return self._results(reports, self.context.fields, salt)
+
+    def _results(
+        self, reports: Sequence[Report], fields: dict[str, Any], salt: str | None = None
+    ) -> list[Result]:
+        settings, checkout = self.context.settings, self.context.checkout
         for report in reports:
             self.ownership.locate(report)
         unnamed = job_id_of(reports, settings.commit, settings.branch, settings.run_id, salt)
-        results = results_of(reports, **{"job_id": unnamed} | self.context.fields)
+        results = results_of(reports, **{"job_id": unnamed} | fields)
+        # Gates in shallow clones compare with the default branch's blobs. No others are of use.
+        commit = fields.get("commit_sha") if fields.get("default_branch", True) else None
         for result in results:
-            if result.test_file and (owners := self.ownership.owners(result.test_file)):
-                result.test_owner = owners[0]
+            if file := result.test_file:
+                if owners := self.ownership.owners(file):
+                    result.test_owner = owners[0]
+                if commit:
+                    result.test_blob = checkout.blob(commit, file)
         return list(self._outgoing(results))
 
     def name_people(self, attempts: Sequence[Attempt], job: Job, policy: Policy) -> None:

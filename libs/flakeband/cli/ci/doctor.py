@@ -10,6 +10,7 @@ from flakeband.cli.ci.job_options import echo_lines, job_options
 from flakeband.cli.ci.parse import all_results, describe
 from flakeband.cli.options import echo_json, json_option
 from flakeband.reports.finding import find
+from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.gate.summary import inert
@@ -31,7 +32,7 @@ def doctor(paths: tuple[str, ...], as_json: bool, **given: str | None) -> None:
     intake, connection = Intake(context), ServerConnection(settings)
     listing = connection.listing(context.project)
     policy, answers = listing.content.policy, listing.source == "server"
-    changed = context.changed_files(policy.default_branch)
+    changed = ChangeReader(context, policy.default_branch).files
     inputs = intake.read(find(paths))
     contents = list(describe(all_results(inputs, intake), examples=3)) if paths else []
     sections: dict[str, dict[str, Any]] = {
@@ -52,7 +53,7 @@ def doctor(paths: tuple[str, ...], as_json: bool, **given: str | None) -> None:
         },
     }
     problems = [*filter(None, [listing.problem]), *inputs.errors]
-    advice = [*inputs.notes, *_advice(context, connection, changed)]
+    advice = list(dict.fromkeys([*inputs.notes, *_advice(context, connection, changed)]))
     advice += [intake.redact(text) for r in inputs.reports for text in r.faults + r.doubts]
     if as_json:
         echo_json(sections | {"would_publish": contents, "problems": problems, "advice": advice})
@@ -74,12 +75,16 @@ def _advice(
     fields = context.fields
     if "job_id" not in fields:
         yield "nothing names the job, so `publish` makes each report a job; --job-id joins them"
-    if "commit_sha" not in fields:
-        yield "there is no commit (or it is edited), so only retries prove a flake; give --commit"
+    yield from context.warnings()
+    if "commit_sha" not in fields and "uncommitted" not in fields:
+        yield "there is no commit, so only retries prove a flake; give --commit"
     if fields.get("env_ambiguous"):
         yield "matrix legs cannot be told apart, so only retries prove a flake; give --env"
-    if changed is None and context.checkout.in_git:
-        yield "git cannot tell what the change touches; fetch more history, or give --base"
+    if changed is None and context.checkout.commit:
+        yield (
+            "the clone cannot tell what the change touches, so the gate may have to fetch the "
+            "base; to spare it that, fetch more history, or give --base"
+        )
     if context.ci.system:
         yield (
             "a runner that is thrown away after the job takes the spool and the cached list "

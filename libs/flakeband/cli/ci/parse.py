@@ -54,7 +54,7 @@ def all_results(inputs: Inputs, intake: Intake) -> Iterator[Result]:
             inputs.errors.append(str(error))
         else:
             yield from intake.history(path)
-    for results in intake.jobs(inputs.reports):
+    for results in intake.jobs(inputs):
         yield from results
 
 

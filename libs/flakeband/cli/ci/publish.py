@@ -20,7 +20,11 @@ from flakeband.sidecar.settings import Settings
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--backfill", is_flag=True, help="These are old results: notify nobody.")
+@click.option(
+    "--backfill",
+    is_flag=True,
+    help="These are old results: notify nobody, and do not give them today's commit.",
+)
 @click.option(
     "--watch",
     type=click.Path(file_okay=False, path_type=Path),

@@ -17,9 +17,10 @@ from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.doubts import output_pattern
-from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.gate.outcome import Outcome, judge
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.process import file_versions, run_command
+from flakeband.sidecar.run_ledger import RunLedger
 from flakeband.sidecar.settings import Settings
 
 
@@ -67,6 +68,8 @@ def run(
     salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
     outcome = judge(inputs, invocation, intake, connection, salt=salt)
     receipt = connection.deliver(pack(outcome.jobs))
+    if "job_id" not in intake.context.fields and not receipt.errors:
+        _remember(inputs, outcome, intake.context)
     gate_summary.write_summary(outcome, settings.page_url, summary)
     echo_lines(gate_summary.problem_lines(outcome.warnings, receipt), err=True)
     if as_json:
@@ -75,6 +78,13 @@ def run(
         echo_lines(gate_summary.summary_lines(outcome, settings.page_url))
         echo_lines(gate_summary.receipt_lines(receipt, outcome, settings.page_url))
     sys.exit(outcome.exit_code)
+
+
+def _remember(inputs: Inputs, outcome: Outcome, context: Context) -> None:
+    """Only the ledger can tell a later `publish` that these reports were one job, and which."""
+    if any(report.cases for report in inputs.reports):
+        _, job = outcome.jobs[0]
+        RunLedger(context).add(inputs.reports, context.fields | {"job_id": job.job_id})
 
 
 def _execute(

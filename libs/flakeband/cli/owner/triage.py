@@ -22,6 +22,7 @@ from flakeband.job_events import job_events
 from flakeband.learning.store import load_model
 from flakeband.links import DEFAULT_URL
 from flakeband.reports.finding import find
+from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.gate.summary import inert, problem_lines
@@ -141,7 +142,9 @@ def _jobs(inputs: Inputs, intake: Intake, listing: QuarantineList) -> Iterator[J
     if results := intake.job(inputs.reports):
         attempts, job = job_events(results, listing)
         intake.name_people(attempts, job, listing.policy)
-        job.changed_files = intake.context.changed_files(listing.policy.default_branch) or []
+        job.changed_files = sorted(
+            ChangeReader(intake.context, listing.policy.default_branch).in_clone().files
+        )
         yield job
 
 

@@ -29,7 +29,7 @@ class Authors:
         """Who wrote most of its lines, unless more of them are older than the clone."""
         addresses: dict[str, str] = {}
         lines: Counter[str | None] = Counter()
-        blame = self._ask("blame", "--incremental", "-w", "HEAD", "--", file)
+        blame = self._ask("blame", "--incremental", "--no-textconv", "-w", "HEAD", "--", file)
         for commit, count, address in _BLAMED.findall(blame):
             address = addresses.setdefault(commit, address)
             if commit in self._cut_off:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,21 +27,23 @@ class Context:
         self.ci = detect_ci(os.environ)
         self.checkout = Checkout(Path.cwd())
         self.project = project_name(settings.project or self.ci.repository or DEFAULT_PROJECT)
+        self._runs_here = False
 
     @cached_property
     def fields(self) -> dict[str, Any]:
         """What every result of the job shares. `job_id` is missing where nothing names the job."""
         ci = self.ci
-        branch = self.settings.branch or ci.branch or self.checkout.branch
+        uncommitted = not (ci.unattended or self.settings.commit) and bool(self.checkout.edited)
         detected = {
             "project": self.project,
             "job_id": ci.job_id,
             "run_id": ci.run_id,
             "job_url": ci.job_url,
-            "commit_sha": self.settings.commit or self._commit(),
-            "branch": branch,
+            "commit_sha": None if uncommitted else self.settings.commit or self._commit(),
+            "uncommitted": uncommitted or None,
+            "branch": self.branch,
             "change_id": ci.change_id,
-            "default_branch": self._on_default_branch(branch),
+            "default_branch": False if uncommitted or self._unpushed() else self.on_default_branch,
             "env_id": self._environment(),
             "env_tier": "ci_runner" if ci.system else None,
             "env_ambiguous": (ci.legs_share_name and not self.settings.env) or None,
@@ -48,48 +51,69 @@ class Context:
         return {name: value for name, value in detected.items() if value is not None} | self.given
 
     def look_now(self) -> None:
-        """Ask git before the tests run, since they may write to tracked files."""
+        """The tests are about to run here. Ask git first, since they may write to tracked files."""
+        self._runs_here = True
         _ = self.fields, self.checkout.edited
 
-    def changed_files(self, trunk: str) -> list[str] | None:
-        """What the change touches, or None where git cannot tell. `trunk` is the policy's."""
-        checkout, fields = self.checkout, self.fields
-        if not checkout.commit:
-            return None
-        trunk = self.ci.trunk or trunk
-        base = self.settings.base or self.ci.base
-        if base is None and fields.get("default_branch", fields.get("branch") == trunk):
-            bases = ["HEAD~1"]
-        else:
-            bases = [f"origin/{base or trunk}", base or trunk]
-            if self.ci.change_id and checkout.knows("HEAD^2"):
-                bases.append("HEAD^1")  # a shallow clone of a pull request's merge commit
-        changed = checkout.changed_since(bases)
-        if changed is None and not checkout.edited:
-            return None
-        return sorted({*(changed or []), *checkout.edited})
+    def warnings(self) -> Iterator[str]:
+        if self.checkout.error:
+            yield f"git cannot read the repository: {self.checkout.error}"
+        if self.fields.get("uncommitted"):
+            yield (
+                f"{self.checkout.edited[0]} has uncommitted edits, so these results are no "
+                "evidence of flakiness; if a build step wrote them, give --commit"
+            )
+
+    @property
+    def elsewhere(self) -> bool:
+        """Whether the reports are of a change that is not the one checked out."""
+        ci, checkout = self.ci, self.checkout
+        if self._runs_here or not ci.starts_from or (ci.commit and checkout.commit == ci.commit):
+            return False
+        on_trunk = checkout.branch is not None and checkout.branch == (ci.base or ci.trunk)
+        return on_trunk or checkout.commit == ci.starts_from
+
+    @property
+    def branch(self) -> str | None:
+        if self.settings.branch or self.elsewhere:
+            return self.settings.branch or self.ci.branch
+        if not self.ci.change_id and self._left_the_branch():
+            return self.checkout.branch or self.ci.branch
+        return self.ci.branch or self.checkout.branch
+
+    @property
+    def on_default_branch(self) -> bool | None:
+        """None leaves it to the policy, which names the default branch."""
+        ci, checkout = self.ci, self.checkout
+        if ci.change_id or self.settings.change_id:
+            return False
+        if not self.settings.branch and (ci.on_trunk is False or self._left_the_branch()):
+            return False
+        if self.branch is None:
+            # A detached head could be anything, and so could what git cannot read.
+            return False if checkout.commit or checkout.error else None
+        return self.branch == ci.trunk if ci.trunk else None
 
     def _commit(self) -> str | None:
         named, head = self.ci.commit, self.checkout.commit
-        if not named:
-            # Edited code is not the commit: a pass and a fail on it would prove nothing.
-            return head if self.ci.system or not self.checkout.edited else None
-        if head is None or head == named:
+        if head is None or head == named or self.elsewhere:
             return named
+        if not named or head == self.ci.starts_from:
+            return head
         # A job may check out another commit than the one that started it.
         workspace = self.ci.workspace and os.path.realpath(os.path.expanduser(self.ci.workspace))  # noqa: PTH111
         ours = workspace == str(self.checkout.root) or self.checkout.knows(named)
         return head if ours else named
 
-    def _on_default_branch(self, branch: str | None) -> bool | None:
-        """None leaves it to the policy, which names the default branch."""
-        if self.ci.change_id or self.settings.change_id:
-            return False
-        if self.ci.on_trunk is False and not self.settings.branch:
-            return False
-        if branch is None:
-            return False if self.checkout.commit else None  # a detached head could be anything
-        return branch == self.ci.trunk if self.ci.trunk else None
+    def _left_the_branch(self) -> bool:
+        """A job that starts on the default branch may check out anything, such as a change."""
+        ci = self.ci
+        return bool(ci.commit) and self.checkout.branch != ci.branch and self._commit() != ci.commit
+
+    def _unpushed(self) -> bool:
+        """A commit on someone's own copy of the default branch is not on the default branch yet."""
+        vouched_for = self.ci.system or self.settings.commit or self.settings.branch
+        return not vouched_for and self.checkout.unpushed
 
     def _environment(self) -> str:
         system = self.ci.platform or f"{platform.system()}-{platform.machine()}"

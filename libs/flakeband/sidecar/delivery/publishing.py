@@ -47,7 +47,7 @@ def publish_inputs(
                 yield from _all_or_none(pack(jobs))
             except FlakebandError as error:
                 errors.append(str(error))
-        yield from pack(map(stamped, intake.jobs(inputs.reports)))
+        yield from pack(map(stamped, intake.jobs(inputs, backfill=backfill)))
 
     receipt = connection.deliver(batches(), spool=spool)
     for error in errors:

@@ -4,14 +4,16 @@ from collections.abc import Container, Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flakeband.changes import Change
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, Job, Result
+from flakeband.events import Attempt, Job, QuarantineList, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
 from flakeband.quarantine.gate import Decision, decide
 from flakeband.runners.invocation import Invocation
+from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.delivery.connection import FetchedList, ServerConnection
 from flakeband.sidecar.gate.doubts import doubts_about
 from flakeband.sidecar.gate.grouping import Group, by_cause
@@ -54,6 +56,7 @@ def judge(
             errors.append(str(error))
 
     outcome = Outcome(project=intake.context.project, warnings=list(inputs.notes))
+    outcome.warnings += intake.context.warnings()
     listings: dict[str, FetchedList] = {}
     for results in filter(None, jobs):
         project = outcome.project = project_name(results[0].project or outcome.project)
@@ -87,16 +90,15 @@ def _judge_job(
     outvoted: Container[str],
 ) -> None:
     attempts, job = job_events(results, listing.content)
-    changed = intake.context.changed_files(listing.content.policy.default_branch)
-    owners = {owner for file in changed or () for owner in intake.ownership.owners(file)}
     judged = [a for a in attempts if a.status == "fail" or a.test_id not in outvoted]
-    ruling = decide(judged, listing.content, Change(frozenset(changed or ()), frozenset(owners)))
+    change = _change_for(judged, listing.content, intake)
+    ruling = decide(judged, listing.content, change)
 
     excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
     excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}
     for failure in job.failures:
         failure.excused = (failure.test_id, failure.env_id) in excused
-    job.changed_files = (changed or [])[:_CHANGED_FILES_KEPT]
+    job.changed_files = sorted(change.files)[:_CHANGED_FILES_KEPT]
     intake.name_people(attempts, job, listing.content.policy)
 
     outcome.groups += by_cause(attempts, job, ruling, listing.content.policy)
@@ -106,8 +108,25 @@ def _judge_job(
     outcome.mode, outcome.list_source = listing.content.policy.mode, listing.source
     if listing.problem:
         outcome.warnings.append(listing.problem)
-    if changed is None and ruling.excused and not job.default_branch:
-        outcome.warnings.append(
-            "git cannot tell what this change touches, so an edited test may be excused; "
-            "fetch the target branch, or name it with --base"
-        )
+
+
+def _change_for(attempts: Sequence[Attempt], listing: QuarantineList, intake: Intake) -> Change:
+    """What the change touches. The remote is asked only where a decision hangs on its answer."""
+    policy = listing.policy
+    reader = ChangeReader(intake.context, policy.default_branch)
+    change = reader.in_clone()
+    if change.doubt and not attempts[0].default_branch:
+        blocking = decide(attempts, listing, change).blocking
+        unsure = {decision.test_id for decision in blocking if decision.rule == "change_unknown"}
+        files = {a.test_id: a.test_file for a in attempts if a.test_id in unsure}
+        tests = [
+            replace(entry, test_file=files[entry.test_id] or entry.test_file)
+            for entry in listing.entries
+            if entry.test_id in unsure
+        ]
+        # An unclaimed red test holds up the changes to all of its owner's files.
+        unclaimed = any(e.band == "red" and not (e.claim or e.verdict) for e in listing.entries)
+        change = reader.settled(tests, whole=policy.mode == "block" and unclaimed)
+    owners = {owner for file in change.files for owner in intake.ownership.owners(file)}
+    doubt = change.doubt and intake.redact(change.doubt)
+    return replace(change, owners=frozenset(owners), doubt=doubt)

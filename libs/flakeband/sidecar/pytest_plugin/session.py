@@ -15,6 +15,7 @@ from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.reading import tidy
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar import session_report
+from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
@@ -80,7 +81,8 @@ class _Session:
         ours = [entry for entry in listing.entries if entry.test_id.startswith(prefix)]
         self.dropped, self.retried = [], []
         if policy.mode == "block" and not nightly:
-            change = Change(frozenset(context.changed_files(policy.default_branch) or ()))
+            red = [entry for entry in ours if entry.band == "red"]
+            change = ChangeReader(context, policy.default_branch).settled(red)
             self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, change)]
         if policy.mode != "observe":
             self.retried = [
@@ -136,7 +138,8 @@ class _Session:
 
 
 def _dropped(entry: QuarantineEntry, change: Change) -> bool:
-    """A red test still runs when it is on probation, really broken, or being edited."""
+    """A red test still runs when it is on probation, really broken, or perhaps being edited."""
     fixed = entry.verdict is not None and entry.verdict.verdict == "fixed"
     edited = change.edited_test_file(entry.test_id, entry.test_file)
-    return entry.band == "red" and not (fixed or entry.causes or edited)
+    in_doubt = change.doubt_about(entry.test_id)
+    return entry.band == "red" and not (fixed or entry.causes or edited or in_doubt)

@@ -1,0 +1,58 @@
+"""From a real repository, through the commands and every processor, to the next gate."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.sidecar.stage import FAULT, FLAKY, Repository, flakeband, junit
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = Repository(tmp_path)
+    made.commit({"shop.py": "1", "cart.py": "1"})
+    return made
+
+
+@pytest.fixture
+def shop(stack, monkeypatch):
+    project = stack.project()
+    monkeypatch.setenv("FLAKEBAND_URL", stack.url)
+    monkeypatch.setenv("FLAKEBAND_PROJECT", project.name)
+    return project
+
+
+def run(repository, error, *options):
+    (repository.folder / "report").write_text(junit(flaky=error))
+    command = "--report", "a.xml", "--", "cp", "report", "a.xml"
+    return json.loads(flakeband("run", "--json", *options, *command).stdout)
+
+
+def test_a_regression_in_old_reports_is_no_proof(stack, shop, repository):
+    (repository.folder / "old").mkdir()
+    for day, outcome in enumerate("....xx....xx...."):
+        when = (datetime.now(UTC) - timedelta(days=20 - day)).isoformat()
+        report = junit(f'timestamp="{when}"', flaky=FAULT if outcome == "x" else None)
+        (repository.folder / f"old/{day}.xml").write_text(report)
+    flakeband("publish", "--backfill", "old")
+    stack.settle()
+    assert shop.get("summary")["attempts"] == 16
+    assert not any(entry["quarantined"] for entry in shop.get("quarantine")["entries"])
+    repository.git("checkout", "-qb", "change")
+    repository.commit({"cart.py": "the same bug"})
+    assert run(repository, FAULT)["blocking"] == [FLAKY]
+
+
+def test_work_in_progress_on_main_is_no_evidence(stack, shop, repository):
+    for number, outcome in enumerate("..x..x..x..x.."):
+        (repository.folder / "cart.py").write_text(f"edit {number}")
+        run(repository, FAULT if outcome == "x" else None)
+    stack.settle()
+    assert shop.get("summary")["attempts"] == 14
+    assert not any(entry["quarantined"] for entry in shop.get("quarantine")["entries"])
+    assert not any(cause["default_branch"] for cause in shop.get("causes")["items"])
+    repository.git("checkout", "-qb", "change")
+    repository.commit({"cart.py": "the same bug"})
+    assert run(repository, FAULT)["blocking"] == [FLAKY]
