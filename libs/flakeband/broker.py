@@ -14,6 +14,10 @@ MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 MAX_MESSAGE_BYTES = 40_000_000
 
 
+def group_of(consumer: str) -> str:
+    return f"flakeband-{consumer}"
+
+
 @dataclass(frozen=True)
 class Connection:
     servers: tuple[str, ...]

@@ -4,10 +4,12 @@ import time
 
 import pytest
 
+from flakeband.events import Order
+from flakeband.events.terms import ANY_SIGNATURE
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.watching import Watcher
 from flakeband.sidecar.settings import Settings
-from tests.sidecar.stage import FLAKE, FLAKY, answer, flakeband, junit
+from tests.sidecar.stage import FAULT, FLAKE, FLAKY, answer, flakeband, junit
 from tools.kafka_broker import free_port
 
 REPORT = junit(flaky=FLAKE, a=None, b=None)
@@ -94,6 +96,50 @@ def test_the_cached_list_excuses_for_an_hour(gateway):
         link = ServerConnection(Settings.of(), clock=lambda m=minutes: time.time() + m * 60)
         assert len(link.listing("default").content.entries) == entries
     assert answer("gate", "a.xml", "--project", "another")["blocking"] == [FLAKY]
+
+
+@pytest.mark.parametrize(("hours_left", "excused"), [(1, [FLAKY]), (-1, [])])
+def test_a_hold_ends_on_time_while_the_server_is_away(gateway, hours_left, excused):
+    end = int((time.time() + hours_left * 3600) * 1000)
+    hold = Order(
+        command_id="1",
+        action="hold",
+        actor="@cart",
+        at=0,
+        signatures=(ANY_SIGNATURE,),
+        expires_at=end,
+    )
+    gateway.lists(FLAKY, manual=hold)
+    for gateway.refusal, source in ((None, "server"), (503, "cache")):
+        summary = answer("gate", "a.xml")
+        assert (summary["list"], summary["excused"]) == (source, excused)
+    assert excused or "ran out" in summary["decisions"]["blocking"][0]["why"]
+
+
+def test_an_expired_hold_leaves_what_the_evidence_excuses(gateway, here):
+    hold = Order(
+        command_id="1",
+        action="hold",
+        actor="@cart",
+        at=0,
+        signatures=(ANY_SIGNATURE,),
+        expires_at=1,
+    )
+    gateway.excuses(manual=hold)
+    assert answer("gate", "a.xml")["excused"] == [FLAKY]
+    (here / "a.xml").write_text(junit(flaky=FAULT))
+    assert answer("gate", "a.xml")["blocking"] == [FLAKY]
+
+
+def test_a_list_that_was_old_when_fetched_lapses_sooner(gateway):
+    gateway.excuses()
+    gateway.listing.age_seconds = 50 * 60
+    done = flakeband("gate", "a.xml")
+    assert (done.exit_code, "50 minutes behind" in done.stderr) == (0, True)
+    gateway.refusal = 503
+    for minutes, entries in ((9, 1), (11, 0)):
+        link = ServerConnection(Settings.of(), clock=lambda m=minutes: time.time() + m * 60)
+        assert len(link.listing("default").content.entries) == entries
 
 
 def test_a_refusal_is_shown_and_the_cache_does_not_cover_for_it(gateway):

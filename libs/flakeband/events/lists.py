@@ -79,3 +79,5 @@ class QuarantineList(Struct, kw_only=True):
     suite_size: int = 0
     flagged_boards: list[str] = []
     entries: list[QuarantineEntry] = []
+    # How long accepted events have been waiting to reach this list; 0 under a minute.
+    age_seconds: int = 0

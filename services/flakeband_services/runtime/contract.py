@@ -67,6 +67,9 @@ class Log(Protocol):
     def pending(self) -> int:
         """Events accepted but not yet through every processor, sink and view; 0 only at rest."""
 
+    def list_complete_until(self) -> int:
+        """The quarantine list reflects all that was accepted before this instant. Never blocks."""
+
     def read(self, topic: str, cursor: str | None, wait: float) -> tuple[Sequence[Event], str]:
         """Events after `cursor` ("" is the start, None is now), and the cursor to go on from.
 

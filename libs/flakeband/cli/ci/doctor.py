@@ -25,13 +25,17 @@ from flakeband.sidecar.settings import Settings
 def doctor(paths: tuple[str, ...], as_json: bool, **given: str | None) -> None:
     """Show what is detected here, whether the server answers, and what PATHS would publish.
 
-    Publishes nothing. Exits 2 for a bad report or a refusal, and 75 if the server is away.
+    Publishes nothing. Exits 2 for a bad report or a refusal, and 75 if the server is away or
+    behind.
     """
     settings = Settings.of(**given)
     context = Context(settings)
     intake, connection = Intake(context), ServerConnection(settings)
     listing = connection.listing(context.project)
-    policy, answers = listing.content.policy, listing.source == "server"
+    policy = listing.content.policy
+    answers = not connection.away and (
+        listing.source == "server" or listing.content.age_seconds > 0
+    )
     changed = ChangeReader(context, policy.default_branch).files
     inputs = intake.read(find(paths))
     contents = list(describe(all_results(inputs, intake), examples=3)) if paths else []
@@ -66,7 +70,7 @@ def doctor(paths: tuple[str, ...], as_json: bool, **given: str | None) -> None:
         echo_lines(f"would publish: {line}" for line in contents)
         echo_lines(f"advice: {inert(text)}" for text in advice)
         echo_lines(f"PROBLEM: {inert(text)}" for text in problems)
-    sys.exit(0 if not problems else 75 if connection.away and not inputs.errors else 2)
+    sys.exit(0 if not problems else 75 if (connection.away or answers) and not inputs.errors else 2)
 
 
 def _advice(

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from flakeband.api.client import RefusedError
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import QuarantineList
+from flakeband.quarantine.lapsing import too_old, without_expired_holds
 from flakeband.sidecar.delivery.packing import PackedBatch
 from flakeband.sidecar.delivery.spool import Spool, write_durably
 from flakeband.sidecar.delivery.transport import transport_for
@@ -72,6 +73,11 @@ class ServerConnection:
         self.away = None
 
     def listing(self, project: str) -> FetchedList:
+        fetched = self._fetch(project)
+        fetched.content = without_expired_holds(fetched.content, int(self._clock() * 1000))
+        return fetched
+
+    def _fetch(self, project: str) -> FetchedList:
         path = self.folder / f"list-{_short(project)}.v1.json"
         try:
             if self.away:
@@ -84,7 +90,13 @@ class ServerConnection:
             return FetchedList(QuarantineList(project=project), "none", f"{error}")
         with suppress(OSError):  # a read-only home costs only the cache; `doctor` reports it
             write_durably(path, msgspec.json.encode(_Cached(self._clock(), content)))
-        return FetchedList(content, "server")
+        if not content.age_seconds:
+            return FetchedList(content, "server")
+        age = (
+            f"the server's scorer or quarantine service is {content.age_seconds / 60:.0f} minutes "
+            "behind, and so is the list"
+        )
+        return _unless_too_old(content, "server", content.age_seconds, age)
 
     def deliver(self, batches: Iterable[PackedBatch], *, spool: bool = True) -> Receipt:
         """Send what waits in the spool, then these. What cannot be sent now joins the spool."""
@@ -145,16 +157,24 @@ class ServerConnection:
     def _from_cache(self, path: Path, project: str, error: UnavailableError) -> FetchedList:
         try:
             cached = msgspec.json.decode(path.read_bytes(), type=_Cached)
-            minutes = (self._clock() - min(cached.fetched_at, path.stat().st_mtime)) / 60
+            seconds = self._clock() - min(cached.fetched_at, path.stat().st_mtime)
         except (OSError, msgspec.DecodeError):
             return FetchedList(
                 QuarantineList(project=project), "none", f"{error}; no list is cached"
             )
-        age = f"{error}; the cached list is {minutes:.0f} minutes old"
-        if 0 <= minutes < cached.content.policy.gate.cache_minutes:
-            return FetchedList(cached.content, "cache", age)
-        # Its policy and suite size still beat the defaults.
-        return FetchedList(replace(cached.content, entries=[]), "none", f"{age}, too old to excuse")
+        if seconds >= 0:  # else a clock is wrong, and the age is unknown
+            seconds += cached.content.age_seconds
+        age = f"{error}; the cached list is {seconds / 60:.0f} minutes old"
+        return _unless_too_old(cached.content, "cache", seconds, age)
+
+
+def _unless_too_old(
+    content: QuarantineList, source: Literal["server", "cache"], seconds: float, age: str
+) -> FetchedList:
+    if not too_old(content, seconds):
+        return FetchedList(content, source, age)
+    # Its policy and suite size still beat the defaults.
+    return FetchedList(replace(content, entries=[]), "none", f"{age}, too old to excuse")
 
 
 def _short(text: str) -> str:

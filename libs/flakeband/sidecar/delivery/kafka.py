@@ -10,12 +10,13 @@ from typing import Any
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
 
 from flakeband.api.client import RefusedError
-from flakeband.broker import MAX_MESSAGE_BYTES, PREFIX, Connection
+from flakeband.broker import MAX_MESSAGE_BYTES, PREFIX, Connection, group_of
 from flakeband.errors import UnavailableError
 from flakeband.events import Batch, Event, PolicyVersion, QuarantineEntry, QuarantineList, Suite
 from flakeband.events.catalogue import key_of, topic_of
 from flakeband.events.codec import UndecodableError, decode_record, encode
 from flakeband.policy import Policy, parse_policy
+from flakeband.quarantine.lapsing import LIST_MAKERS, age_seconds
 
 REFUSALS = (
     errors.AuthorizationError,
@@ -105,6 +106,7 @@ class KafkaTransport:
 
     def fetch_list(self, project: str) -> QuarantineList:
         entries: dict[str, QuarantineEntry] = {}
+        age = self._list_age()
         suite, policy = Suite(project=project), None
         for event in self._all_of(project, ["quarantine", "suites", "policies"]):
             match event:
@@ -122,7 +124,35 @@ class KafkaTransport:
             suite_size=suite.size,
             flagged_boards=[board.hardware_id for board in suite.boards if board.flagged],
             entries=[entry for _, entry in sorted(entries.items()) if entry.listed],
+            age_seconds=age,
         )
+
+    def _list_age(self) -> int:
+        """0 for a login that may not look at the consumers of `LIST_MAKERS`, or at their topics."""
+        times = [now := time.time_ns() // 1_000_000]
+        with suppress(RefusedError):
+            for name, topic in LIST_MAKERS.items():
+                times += self._waiting_since(group_of(name), topic)
+        return age_seconds(min(times), now)
+
+    def _waiting_since(self, group: str, topic: str) -> list[int]:
+        """For each partition, the time of the first record that waits for the group."""
+        times, patience = [], self._timeout * 1000
+        with self._reading([topic], group) as (consumer, ends):
+            for partition, end in ends.items():
+                committed = consumer.committed(partition, timeout_ms=patience) or 0
+                if committed >= end:
+                    continue
+                consumer.assign([partition])
+                consumer.seek(partition, committed)
+                deadline = time.monotonic() + self._timeout
+                while (consumer.position(partition, patience) or 0) < end:
+                    if found := consumer.poll(timeout_ms=200, max_records=1):
+                        times.append(found[partition][0].timestamp)
+                        break
+                    if time.monotonic() > deadline:
+                        raise UnavailableError(f"Kafka at {self._connection} stopped answering")
+        return times
 
     def follow(self, topic: str, project: str | None, *, from_start: bool) -> Iterator[Event]:
         """Events as they come, without end, through restarts of the broker."""
@@ -148,9 +178,15 @@ class KafkaTransport:
                 yield from _poll(consumer, project)
 
     @contextmanager
-    def _reading(self, topics: Sequence[str]) -> Iterator[tuple[Any, dict[Any, int]]]:
-        """A consumer at the start of the topics, and where each partition ends."""
+    def _reading(
+        self, topics: Sequence[str], group: str | None = None
+    ) -> Iterator[tuple[Any, dict[Any, int]]]:
+        """A consumer at the start of the topics, and where each partition ends.
+
+        It can ask for the offsets of a `group`, which it neither joins nor commits to.
+        """
         settings = {
+            "group_id": group,
             "auto_offset_reset": "earliest",
             "enable_auto_commit": False,
             "fetch_max_wait_ms": 200,

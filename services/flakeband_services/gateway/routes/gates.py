@@ -1,7 +1,10 @@
 """What CI jobs read. A caller who may publish needs these, and they work with history away."""
 
+import msgspec
+
 from flakeband.api.words import one_line
 from flakeband.events import QuarantineList
+from flakeband.quarantine.lapsing import age_seconds, aged
 from flakeband_services.gateway.queries.ranking import listed_ids
 from flakeband_services.gateway.routing import Routes
 from flakeband_services.gateway.scope import PROJECT, InProject
@@ -12,7 +15,11 @@ routes = Routes("gate", PROJECT)
 @routes.add("GET", "/quarantine", returns=QuarantineList)
 def quarantine_list(scope: InProject) -> bytes:
     """The policy, and every test that is not plainly green. An unknown project has none."""
-    return scope.platform.latest.listing(scope.project)
+    platform = scope.platform
+    listing = platform.latest.listing(scope.project)
+    if age := age_seconds(platform.log.list_complete_until(), platform.clock()):
+        return msgspec.json.encode(aged(msgspec.json.decode(listing, type=QuarantineList), age))
+    return listing
 
 
 @routes.add("GET", "/lists/red.txt", media_type="text/plain")

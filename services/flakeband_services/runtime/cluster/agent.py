@@ -7,7 +7,7 @@ from typing import Any
 import faust
 import structlog
 
-from flakeband.broker import Connection
+from flakeband.broker import Connection, group_of
 from flakeband.errors import UnavailableError
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster import faust_internals
@@ -19,7 +19,6 @@ from flakeband_services.runtime.cluster.clients import (
     Clients,
 )
 from flakeband_services.runtime.cluster.faust_internals import Fetch, StateStore
-from flakeband_services.runtime.cluster.topics import group_of
 from flakeband_services.runtime.cluster.worker import Worker
 from flakeband_services.runtime.contract import Clock, Processor
 from flakeband_services.runtime.supervisor import StoppedError, Supervisor

@@ -7,13 +7,12 @@ from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from flakeband.broker import MAX_MESSAGE_BYTES
+from flakeband.broker import MAX_MESSAGE_BYTES, group_of
 from flakeband.errors import UnavailableError
 from flakeband.events import DeadLetter, Event
 from flakeband.events.codec import UndecodableError, decode_record
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster.clients import BATCH_EVENTS, Clients, Offsets
-from flakeband_services.runtime.cluster.topics import group_of
 from flakeband_services.runtime.contract import Clock, Sink
 from flakeband_services.runtime.dead_letters import set_aside
 from flakeband_services.runtime.supervisor import Supervisor

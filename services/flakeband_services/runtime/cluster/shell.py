@@ -6,14 +6,15 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from flakeband.broker import Connection
+from flakeband.broker import Connection, group_of
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import Event
 from flakeband.events.catalogue import TOPICS
 from flakeband_services.runtime import metrics
+from flakeband_services.runtime.cluster.backlog import ListBacklog
 from flakeband_services.runtime.cluster.clients import Clients, Offsets
 from flakeband_services.runtime.cluster.readers import SinkLoop, Tail
-from flakeband_services.runtime.cluster.topics import ensure_topics, group_of
+from flakeband_services.runtime.cluster.topics import ensure_topics
 from flakeband_services.runtime.contract import Clock, Processor, Service, View
 from flakeband_services.runtime.dead_letters import reported_by
 from flakeband_services.runtime.supervisor import Supervisor
@@ -58,14 +59,19 @@ class KafkaRuntime:
         self._readers = {p.name: [p.topic] for p in processors} | dict(sinks)
         self._views: list[ViewLoop] = []
         self._services: Sequence[Service] = ()
+        self._serves_list = False
         ensure = partial(ensure_topics, connection, processors, partitions, retention_days)
         self._clients = Clients(connection, supervisor.persist("topics", ensure, UnavailableError))
         supervisor.persist("topics", self._clients.connect, UnavailableError)
+        self._backlog = ListBacklog(self._clients, clock)
 
     def load(self, services: Sequence[Service]) -> None:
         """Fill the views."""
         self._services = services
         self._readers |= {sink.name: sink.topics for s in services for sink in s.sinks}
+        self._serves_list = any("quarantine" in v.topics for s in services for v in s.views)
+        if self._serves_list:
+            self._supervisor.persist("view", self._backlog.measure, UnavailableError)
         self._views = [
             ViewLoop(v, self._clients, self._supervisor) for s in services for v in s.views
         ]
@@ -95,6 +101,9 @@ class KafkaRuntime:
         for _, lags in self._lags():
             worst |= {lane: max(lag, worst.get(lane, 0)) for lane, lag in lags.items()}
         return sum(worst.values())
+
+    def list_complete_until(self) -> int:
+        return self._backlog.complete_until
 
     def _lags(self) -> list[tuple[str | None, Offsets]]:
         """For each consumer, and under None for each view, what is left of each partition."""
@@ -143,6 +152,8 @@ class KafkaRuntime:
         # Each process reports every consumer, so that one which is down still shows its lag.
         while not self._supervisor.stopping.is_set():
             try:
+                if self._serves_list:
+                    self._backlog.measure()
                 for name, lags in self._lags():
                     if name:
                         metrics.LAG.labels(name).set(sum(lags.values()))

@@ -6,7 +6,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, errors
 
-from flakeband.broker import MAX_MESSAGE_BYTES, Connection
+from flakeband.broker import MAX_MESSAGE_BYTES, Connection, group_of
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events.catalogue import LASTING_DAYS, TOPICS
 from flakeband.events.terms import DAY, HOUR
@@ -17,10 +17,6 @@ from flakeband_services.runtime.contract import Processor
 UNPARTITIONED = {"policies", "suites", "findings", "dead-letters"}
 # Only closed segments are compacted, and a start reads all that is not.
 COMPACTED = {"cleanup.policy": "compact", "segment.bytes": 64_000_000, "segment.ms": HOUR}
-
-
-def group_of(consumer: str) -> str:
-    return f"flakeband-{consumer}"
 
 
 def changelog_of(processor: Processor[Any]) -> str:

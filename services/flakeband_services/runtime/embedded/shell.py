@@ -63,6 +63,10 @@ class EmbeddedRuntime:
             for topic in {topic for topics, _ in places for topic in topics}
         )
 
+    def list_complete_until(self) -> int:
+        """Now, since no processor stops here without stopping the gateway."""
+        return self._clock()
+
     def read(self, topic: str, cursor: str | None, wait: float) -> tuple[Sequence[Event], str]:
         store, deadline = self._store, time.monotonic() + wait
         position = store.head if cursor is None else self._position(cursor)
