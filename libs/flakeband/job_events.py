@@ -42,7 +42,7 @@ def job_events(
     attempts: list[Attempt] = []
     troubled: list[list[Attempt]] = []
     passed: list[str] = []
-    skipped = 0
+    skipped: list[str] = []
     for run in runs.values():
         first = run[0]
         if len(run) == 1 and first.status == "pass":
@@ -53,11 +53,12 @@ def job_events(
         size = sum(result.status != "skip" for _, result in numbered)
         stamped = [stamp(result, number, size) for number, result in numbered]
         attempts += stamped
-        skipped += not size
         if any(attempt.status == "fail" for attempt in stamped):
             troubled.append(stamped)
         elif size:
             passed.append(first.test_id)
+        else:
+            skipped.append(first.test_id)
 
     failed = [attempt for run in troubled for attempt in run if attempt.status == "fail"]
     _sign_failures(failed)
@@ -66,8 +67,11 @@ def job_events(
     mark_incidents(failed, tests, listing.policy.incident)
     flakes = {(e.test_id, x.signature) for e in listing.entries if not e.causes for x in e.excuses}
     job = _job(attempts, [_failure(run, flakes) for run in troubled])
-    job.passed, job.skipped = len(passed), skipped
-    job.passed_tests = struct.pack(f"<{len(passed)}I", *map(name_hash, passed))
+    job.passed, job.skipped = len(passed), len(skipped)
+    job.passed_tests = pack_hashes([*map(name_hash, passed)])
+    job.skipped_tests = pack_hashes([*map(name_hash, skipped)]) or None
+    job.suite = results[0].suite
+    job.complete = False if any(result.cut_short for result in results) else None
     return attempts, job
 
 
@@ -76,8 +80,15 @@ def name_hash(name: str) -> int:
 
 
 def passed_hashes(job: Job) -> tuple[int, ...]:
-    packed = job.passed_tests or b""
-    return struct.unpack_from(f"<{len(packed) // 4}I", packed)
+    return unpack_hashes(job.passed_tests)
+
+
+def pack_hashes(hashes: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(hashes)}I", *hashes)
+
+
+def unpack_hashes(packed: bytes | None) -> tuple[int, ...]:
+    return struct.unpack_from(f"<{len(packed) // 4}I", packed) if packed else ()
 
 
 def _numbered(run: list[Result]) -> list[tuple[int, Result]]:

@@ -85,6 +85,8 @@ class GatePolicy(Struct, frozen=True):
     cache_minutes: Annotated[int, Meta(ge=0)] = 60
     repeat_chance: Chance = 0.01
     red_blocks: Literal["owner", "all"] = "owner"
+    usual_commits: Annotated[int, Meta(ge=0, le=100)] = 20
+    usual_share: Share = 0.8
 
 
 class DeadlinePolicy(Struct, frozen=True):

@@ -126,6 +126,18 @@ def test_metrics_have_what_alerts_need_and_name_no_test(platform):
     assert all(b"test_total" not in server.client.get("/metrics") for server in servers)
 
 
+def test_a_gate_learns_the_usual_run_of_its_suite(platform):
+    story = quarantined()
+    platform.publish(story, "usual", "--suite=web")
+    story.results = story.results_of({TEST: "F", story.neighbours[0]: "s"}, branch="change")
+    lines = story.write(platform.folder / "short.jsonl")
+    routes = [[], ["--kafka", platform.broker.guarded_address]] if platform.broker else [[]]
+    for route in routes:
+        gate = "gate", lines, "--project=usual", "--suite=web", *route
+        assert f"does not skip (web::{story.neighbours[0]})" in platform.run(*gate, code=1).output
+        assert "1 excused" in platform.run(*gate, "--assume-complete").output
+
+
 @pytest.mark.kafka
 def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
     producer = Producer({"bootstrap.servers": cluster.broker.address})

@@ -25,6 +25,7 @@ def run(here):
 
     def run(command="runner", *, code=1, report=EXCUSED, prints="", options=(), files=None):
         for name, text in (files or {}).items():
+            (here / name).parent.mkdir(exist_ok=True)
             (here / name).write_text(text)
         words = command.split() if isinstance(command, str) else command
         if not (here / words[0]).exists():
@@ -71,6 +72,7 @@ def test_any_other_failure_blocks_whatever_the_runner_says(run, report, blocking
         ({"command": "pytest", "files": {"pytest.ini": "addopts = -x"}}, 1, "leave out -x"),
         ({"command": "pytest --cov --cov-fail-under=80"}, 1, "missed coverage"),
         ({"command": "go test -failfast"}, 1, "leave out -failfast"),
+        ({"command": "go test -test.failfast"}, 1, "leave out -test.failfast"),
         ({"command": "jest --bail"}, 1, "leave out --bail"),
         ({"command": "runner --fail-fast"}, 1, "leave out --fail-fast"),
         (
@@ -99,6 +101,28 @@ def test_a_run_that_may_hide_a_failure_keeps_its_code_and_says_why(run, given, c
     summary = run(**given)
     assert summary["exit_code"] == code
     assert words in " ".join(summary["obstacles"])
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "on", "off"),
+    [
+        ("jest -c config/jest.js", "config/jest.js", "module.exports = {bail: 1}", "{bail: 0}"),
+        ("pytest -c ci/pytest.ini", "ci/pytest.ini", "addopts = -x", "addopts = -q"),
+        ("pytest -cci/pytest.ini", "ci/pytest.ini", "addopts = -x", "addopts = -q"),
+        ("mocha", "package.json", '{"mocha": {"bail": true}}', '{"mocha": {"bail": false}}'),
+        ("vitest", "vitest.config.ts", "{bail: process.env.CI ? 1 : 0}", "// bail: 1"),
+        ("rspec", ".rspec", "--color\r\n--fail-fast\r\n", "--no-fail-fast"),
+        ("phpunit", "phpunit.xml", '<phpunit stopOnFailure="true"/>', '<a stopOnFailure="false"/>'),
+        ("gradlew test", "build.gradle", "test { failFast true }", "test { failFast false }"),
+        ("gradlew test", "build.gradle.kts", "failFast = true", "failFast = false"),
+    ],
+)
+def test_fail_fast_is_found_in_the_config_that_the_runner_read(run, command, file, on, off):
+    prints = "There were failing tests"
+    [obstacle] = run(command, prints=prints, files={file: on})["obstacles"]
+    assert "is set to stop at a failure" in obstacle
+    assert obstacle.endswith(f" in {file}")
+    assert run(command, prints=prints, files={file: off})["exit_code"] == 0
 
 
 @pytest.mark.parametrize(

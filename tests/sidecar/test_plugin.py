@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from flakeband.events import UsualRun
 from tools.results import read_results
 from tools.servers import FLAKEBAND
 
@@ -79,10 +80,13 @@ def test_every_attempt_is_recorded_under_the_id_of_the_junit_file(gateway, worke
 
 
 @pytest.mark.usefixtures("known_flake")
-def test_a_known_flake_is_excused_only_in_a_whole_run(here):
+def test_a_known_flake_is_excused_only_in_a_whole_run(here, gateway):
+    # pytest's word that it finished outweighs any comparison.
+    gateway.listing.usual_runs = [UsualRun(env_id=gateway.jobs[0].env_id, fewest_runs=99)]
     done = run_pytest("--flakeband")
     assert (done.returncode, "may merge" in done.stdout) == (0, True)
     assert run_pytest("--flakeband", "-x").returncode == 1
+    assert [job.complete for job in gateway.jobs[-2:]] == [True, False]
     done = run_pytest("--flakeband", "--cov", "--cov-fail-under=100")
     assert (done.returncode, "missed coverage" in done.stdout) == (1, True)
     (here / "t/test_b.py").write_text("import missing")

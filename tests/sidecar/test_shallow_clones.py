@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from flakeband.events import UsualRun
 from tests.sidecar.stage import FLAKE, FLAKY, Repository, answer, flakeband, junit
 
 TEST_FILE = "tests/shop.py"
@@ -245,3 +246,14 @@ def test_the_plugin_runs_a_red_test_that_the_change_may_edit(gateway, pull_reque
     assert (done.returncode, "1 failed" in done.stdout) == (1, True)
     assert "0 red tests left out" in done.stdout
     assert gateway.attempts[0].test_id == "test_red::test"
+
+
+@pytest.mark.parametrize(("edited", "code"), [("test_tax.py", 0), ("cart.py", 1)])
+def test_at_depth_1_a_change_may_skip_a_test_that_it_edits(gateway, pull_request, edited, code):
+    gateway.excuses()
+    gateway.listing.usual_runs = [UsualRun(env_id="linux", fewest_runs=1, skipped_tests=b"")]
+    report = pull_request({edited: "2"}).folder / "a.xml"
+    skipped = '<testcase name="tax" file="test_tax.py"><skipped/></testcase></testsuite>'
+    report.write_text(report.read_text().replace("</testsuite>", skipped))
+    summary = answer("gate", "a.xml", "--env", "linux")
+    assert (summary["exit_code"], summary["excused"]) == (code, [FLAKY])

@@ -21,6 +21,7 @@ from flakeband.events.lists import (
     QuarantineEntry,
     QuarantineList,
     Suite,
+    UsualRun,
 )
 from flakeband.events.triage import Cluster, Correction, Labelled, LabelModel, Route, Sighting
 
@@ -72,4 +73,5 @@ __all__ = [
     "Sighting",
     "SignatureCount",
     "Suite",
+    "UsualRun",
 ]

@@ -43,6 +43,10 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     test_blob: str | None = None
     # It ran on edits that are in no commit, so it is kept in history and is evidence of nothing.
     uncommitted: bool = False
+    # The `--suite` that `test_id` begins with.
+    suite: str | None = None
+    # Its report shows a fault of the run, or that some tests never ran.
+    cut_short: bool = False
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -151,6 +155,11 @@ class Job(Struct, kw_only=True, omit_defaults=True):
     blocked: bool | None = None
     policy_version: Count = 0
     backfill: bool = False
+    suite: str | None = None
+    # Like `passed_tests`, for the tests that were skipped.
+    skipped_tests: bytes | None = None
+    # Whether it ran to its end, where its runner, its reports or the user said so.
+    complete: bool | None = None
 
     @property
     def runs(self) -> int:

@@ -48,6 +48,17 @@ class BoardHealth(Struct, kw_only=True):
     clock_offset_ms: float | None = None
 
 
+class UsualRun(Struct, kw_only=True):
+    """What recent jobs of the default branch ran, in one environment and suite."""
+
+    env_id: str
+    suite: str | None = None
+    fewest_runs: Count = 0
+    most_skipped: Count = 0
+    # The tests that any of them skipped, packed like a job's. None where they are not known.
+    skipped_tests: bytes | None = None
+
+
 class Suite(Struct, kw_only=True):
     """What a project's jobs show together. The sidecar stamps it on the next attempts."""
 
@@ -57,6 +68,7 @@ class Suite(Struct, kw_only=True):
     # Runs in one whole pipeline.
     size: Count = 0
     boards: list[BoardHealth] = []
+    usual_runs: list[UsualRun] = []
 
 
 class PolicyVersion(Struct, kw_only=True):
@@ -81,3 +93,4 @@ class QuarantineList(Struct, kw_only=True):
     entries: list[QuarantineEntry] = []
     # How long accepted events have been waiting to reach this list; 0 under a minute.
     age_seconds: int = 0
+    usual_runs: list[UsualRun] = []

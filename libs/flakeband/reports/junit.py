@@ -88,11 +88,14 @@ class _Reader:
             report.faults.append(f"suite {name!r} counts failures but lists no test")
         if name == "Root Suite":  # Cypress names the file once, for the suites that follow too
             self._spec_file = attributes.get("file")
-        if not entries:
+        if not entries and (node.tag != "testsuite" or attributes.get("tests") != "0"):
             return
         suite = _describe(node)
         suite.file = suite.file or self._spec_file
         runner = writer_of_suite(suite)
+        runner.inspect_suite(suite, [entry.case for entry in entries], report)
+        if not entries:
+            return
         report.runner = runner.name or report.runner
         if suite.started_at:
             report.started_at = min(suite.started_at, report.started_at or suite.started_at)

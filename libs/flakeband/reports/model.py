@@ -25,6 +25,8 @@ class Case(Struct, gc=False):
     scope: str | None = None
     properties: dict[str, str] | None = None
     attempt: int = 1
+    # The failure is of a hook or a setup project, which the report lists as a test.
+    hook: bool = False
 
 
 class Report(Struct, kw_only=True):

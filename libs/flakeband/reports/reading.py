@@ -18,6 +18,7 @@ from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, MAX_STREAMED_BYTES,
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.naming import settle_ids
 from flakeband.reports.properties import result_fields
+from flakeband.runners.hooks import note_failed_hooks
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -31,6 +32,7 @@ def read_report(source: Source, root: Path | None = None) -> Report:
         report = FORMATS[source.format].read(paths)
         check_count(len(report.cases))
         tidy(report, root or Path.cwd())
+        note_failed_hooks(report)
         report.paths, report.digest = paths, _digest(paths)
         if report.started_at is None:
             times = [case.started_at for case in report.cases if case.started_at]
@@ -56,6 +58,7 @@ def results_of(reports: Sequence[Report], **fields: Any) -> list[Result]:
         assert report.started_at
         shared = Result(test_id="", status="pass", started_at=report.started_at, **fields)
         shared.report_digest = report.digest
+        shared.cut_short = bool(report.faults or report.doubts)
         for case in report.cases:
             result = replace(shared, **result_fields(case.properties) if case.properties else {})
             result.test_id, result.status, result.attempt = case.test_id, case.status, case.attempt

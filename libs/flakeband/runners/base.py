@@ -33,6 +33,11 @@ class JUnitSuite(Struct, kw_only=True):
     started_at: datetime | None = None
     file: str | None = None
 
+    @property
+    def run_had_failures(self) -> bool:
+        """In any suite of the report, by the totals that its root gives."""
+        return any(self.root.get(total, "0") != "0" for total in ("failures", "errors"))
+
 
 class Crash(Struct, frozen=True):
     """A failure that a runner leaves out of its reports, and tells only in its output."""
@@ -116,8 +121,16 @@ class Runner:
         retried = len(labels) == len(run) or (one_place and not self.name)
         return until_a_pass(run) if retried else None
 
+    def inspect_suite(self, suite: JUnitSuite, cases: list[Case], report: Report) -> None:
+        """Mark its hooks, and note the tests that never ran. The cases have their bare names."""
+
     def inspect_failure(self, name: str, case: Case, report: Report) -> None:
         """Note in the report what this failure means for the run, and tidy its text."""
+
+
+def never_ran(suite: JUnitSuite, cause: str) -> str:
+    """The doubt about a suite of which a failure left some tests out."""
+    return f"tests of {suite.attributes.get('name', 'a suite')} never ran after a failure, {cause}"
 
 
 def until_a_pass(run: list[Case]) -> list[Case] | None:

@@ -10,6 +10,8 @@ from flakeband.runners.command_text import each_call, file_text
 from flakeband.runners.invocation import Options
 
 _WORD = r"""["']?([^\s"';&|)]+)"""
+# A flag of one letter may have its value right after it, as in `-cci/pytest.ini`.
+_JOINT = r"(?:=|\s+|(?<=\s-[a-z])(?=\S*\.\w))"
 _COMMENT = r"(?m)^[ \t]*(?:(?://|#).*|/\*[\s\S]*?\*/)|<!--[\s\S]*?-->"
 # How one config file takes in another that stands near it.
 _INCLUDED = r"""\b(?:require|import|from|extends|preset)\b["']?[\s(:]*["'](\.[^"'\n]+)["']"""
@@ -26,7 +28,7 @@ def options_of(runner: Runner, script: str, folder: Path) -> Options:
     entered = [folder / name for name in re.findall(rf"\b(?:cd|pushd)\s+{_WORD}", script)]
     folders = [folder, *filter(os.path.isdir, entered)]
     every_glob = f"{runner.config_files} {runner.default_config_files}"
-    named = [_named_in(f"{call} {options.variable}", runner) for call in calls or [""]]
+    named = [_named_in(f" {call} {options.variable}", runner) for call in calls or [""]]
     globs = runner.config_files if all(named) else every_glob
     files = [file for start in folders for file in _nearest(start, globs)]
     for name in (name for names in named for name in names):
@@ -47,7 +49,7 @@ def _named_in(arguments: str, runner: Runner) -> list[str]:
     """Options that stand in the flag itself, as JSON or as `key=value`, name no file."""
     if not runner.config_flag:
         return []
-    values = re.findall(rf"""(?<![^\s"'])(?:{runner.config_flag})(?:=|\s+){_WORD}""", arguments)
+    values = re.findall(rf"""(?<![^\s"'])(?:{runner.config_flag}){_JOINT}{_WORD}""", arguments)
     return [os.path.expandvars(v) for v in values if not v.startswith("{") and "=" not in v]
 
 

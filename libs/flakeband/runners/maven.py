@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flakeband.reports.model import Case, Report
 from flakeband.runners import jvm
 from flakeband.runners.base import Crash, JUnitSuite, Runner
 from flakeband.runners.invocation import Invocation, Options
@@ -31,3 +32,7 @@ class Maven(Runner):
     def signed(self, suite: JUnitSuite) -> bool:
         schema = suite.attributes.get("xsi:noNamespaceSchemaLocation", "")
         return "surefire" in schema or "surefire.test.class.path" in suite.properties
+
+    def inspect_failure(self, name: str, case: Case, report: Report) -> None:
+        # What fails in `@BeforeAll` or `@BeforeClass` is listed with no name, or with its class's.
+        case.hook = name in ("", case.group)

@@ -1,7 +1,14 @@
 """Playwright's test runner."""
 
+import re
+
+from flakeband.reports.model import Case, Report
 from flakeband.runners import javascript
-from flakeband.runners.base import JUnitSuite, Runner
+from flakeband.runners.base import JUnitSuite, Runner, never_ran
+
+# A report does not say which projects depend on which, so these are known by their usual names.
+_SETUP_PROJECT = r"(?i)(?:^|[\s_-])(?:setup|teardown)(?:$|[\s_-])"
+_SETUP_FILE = r"(?i)\b(?:setup|teardown)\.[cm]?[jt]sx?$"
 
 
 class Playwright(Runner):
@@ -16,3 +23,16 @@ class Playwright(Runner):
     def id_suffix(self, suite: JUnitSuite) -> str:
         """It writes the project, which is mostly a browser, in place of the host's name."""
         return f" [{project}]" if (project := suite.attributes.get("hostname")) else ""
+
+    def inspect_suite(self, suite: JUnitSuite, cases: list[Case], report: Report) -> None:
+        if not suite.run_had_failures:
+            return
+        project, file = suite.attributes.get("hostname", ""), suite.attributes.get("name", "")
+        if re.search(_SETUP_PROJECT, project) or re.search(_SETUP_FILE, file):
+            for case in cases:
+                case.hook = case.status == "fail"
+        # A test that its author skips has an annotation that says so.
+        skipped = (case.properties or {} for case in cases if case.status == "skip")
+        if any(annotations.keys().isdisjoint({"skip", "fixme"}) for annotations in skipped):
+            cause = "as in serial mode, or behind a hook or a project in dependencies"
+            report.doubts.append(never_ran(suite, f"{cause}; run the job again"))

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from flakeband.reports.model import Case, Report
 from flakeband.runners import javascript
-from flakeband.runners.base import Crash, Runner
+from flakeband.runners.base import Crash, JUnitSuite, Runner, never_ran
 from flakeband.runners.invocation import Invocation, Options
 
 
@@ -20,3 +21,19 @@ class Vitest(Runner):
 
     def doubts(self, invocation: Invocation, options: Options) -> Iterator[str]:
         return javascript.coverage_doubts(self.name, invocation, options)
+
+    def inspect_suite(self, suite: JUnitSuite, cases: list[Case], report: Report) -> None:
+        if not suite.run_had_failures:
+            return
+        # After a bail, a test that never ran looks like a pass that took no time at all, and a
+        # file that never ran is an empty suite.
+        unrun = [case for case in cases if case.status == "pass" and case.duration_ms == 0]
+        for case in unrun:
+            case.status = "skip"
+        if unrun or not cases:
+            report.doubts.append(never_ran(suite, "as with bail; leave that out"))
+        # A failed hook is listed under the name of its file, or of its `describe` block.
+        if failed := [case for case in cases if case.status == "fail"]:
+            paths = "\n".join(f" > {case.test_id}" for case in cases)
+            for case in failed:
+                case.hook = case.test_id == case.group or f" > {case.test_id} > " in paths

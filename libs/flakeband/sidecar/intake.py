@@ -106,6 +106,7 @@ class Intake:
         for result in results:
             if self.prefix:
                 result.test_id = self.prefix + result.test_id
+                result.suite = self.context.settings.suite
             if result.error_message:
                 result.error_message = self._safe(result.error_message, MAX_MESSAGE)
             if result.stack_trace:

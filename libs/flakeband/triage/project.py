@@ -1,4 +1,4 @@
-"""The step over a project's jobs: the suite's size, its boards, and incidents."""
+"""The step over a project's jobs: the suite's size and usual runs, its boards, and incidents."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,9 @@ from flakeband.events import BoardHealth, Correction, Event, Finding, Job, Label
 from flakeband.failures.signature import headline
 from flakeband.policy import Policies, Policy
 from flakeband.stored_state import StateFormat
-from flakeband.triage import boards
+from flakeband.triage import boards, recent_jobs
 from flakeband.triage.boards import Board
+from flakeband.triage.recent_jobs import RecentJobs
 
 REMEMBERED_JOBS = 1024
 REMEMBERED_PIPELINES = 20
@@ -39,9 +40,11 @@ class Project(Struct, array_like=True):
     # Runs in each recent pipeline.
     pipelines: dict[str, int] = {}
     boards: dict[str, Board] = {}
+    recent: dict[str, RecentJobs] = {}
 
 
-STATE = StateFormat("triage", Project)
+# Version 1 lacks only `recent`, which starts empty.
+STATE = StateFormat("triage", Project, lambda version_1: version_1)
 
 
 def step(
@@ -60,10 +63,16 @@ def step(
         if board.health.flagged != was_flagged:
             outputs.append(_board_finding(job, board.health, policy))
     size = _suite_size(project.pipelines, job)
-    if job.boards or size != project.suite.size:
+    usual_changed = recent_jobs.record(project.recent, job, policy.gate)
+    if job.boards or usual_changed or size != project.suite.size:
         health = [project.boards[name].health for name in sorted(project.boards)]
         project.suite = Suite(
-            project=job.project, sequence=project.jobs, at=job.started_at, size=size, boards=health
+            project=job.project,
+            sequence=project.jobs,
+            at=job.started_at,
+            size=size,
+            boards=health,
+            usual_runs=recent_jobs.usual_runs(project.recent),
         )
         outputs.append(project.suite)
     return project, outputs

@@ -99,6 +99,7 @@ class Latest:
                     suite_size=suite.size,
                     flagged_boards=[board.hardware_id for board in suite.boards if board.flagged],
                     entries=self.entries(project),
+                    usual_runs=suite.usual_runs,
                 )
             )
             if project in self.projects():

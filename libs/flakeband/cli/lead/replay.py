@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from flakeband.backtest import Backtest, split_jobs
 from flakeband.backtest.jobs import JobSequence
@@ -17,9 +18,11 @@ from flakeband.backtest.summary import Summariser
 from flakeband.cli.options import json_option
 from flakeband.cli.policy_file import load_policy
 from flakeband.errors import FlakebandError
-from flakeband.events import QuarantineList, Result
+from flakeband.events import Attempt, Job, QuarantineList, Result, Suite
 from flakeband.events.terms import DEFAULT_PROJECT, project_name
 from flakeband.policy import Policy
+from flakeband.quarantine.gate import Ruling
+from flakeband.quarantine.usual_run import falls_short_of_usual_run
 
 # Shorter input is done before a bar could be read.
 PROGRESS_FROM_BYTES = 1_000_000
@@ -33,6 +36,7 @@ class _Trial:
         self.backtest = Backtest(policy)
         self.summariser = Summariser(self.backtest)
         self._sequences: dict[str, JobSequence] = {}
+        self._suites: dict[str, Suite] = {}
 
     def take(self, results: list[Result]) -> Iterator[dict[str, object]]:
         project = project_name(results[0].project or DEFAULT_PROJECT)
@@ -42,11 +46,36 @@ class _Trial:
         sequence = self._sequences[project]
         attempts, job = sequence.events(results)
         ruling = self.backtest.gate(attempts)
+        obstacles = self._obstacles(attempts, job, ruling)
+        self._suites |= {e.project: e for e in sequence.findings if isinstance(e, Suite)}
         outputs = [*self.backtest.learn(attempts), *sequence.findings]
         self.jobs += 1
         if self._summarised:
-            self.summariser.note(attempts, job, ruling, outputs)
-        return job_lines(job, ruling, outputs)
+            self.summariser.note(
+                attempts, job, _none_excused(ruling) if obstacles else ruling, outputs
+            )
+        lines = job_lines(job, ruling, outputs)
+        return (
+            line | {"obstacles": obstacles} if line["type"] == "gate" else line for line in lines
+        )
+
+    def _obstacles(self, attempts: list[Attempt], job: Job, ruling: Ruling) -> list[str]:
+        """Why a job whose failures are all excused would still have been red."""
+        if not (ruling.excused or ruling.blocking) or not all(
+            d.would_excuse for d in ruling.blocking
+        ):
+            return []
+        listing = self.backtest.listing(
+            job.project, {a.test_id for a in attempts if a.status == "skip"}
+        )
+        if suite := self._suites.get(job.project):
+            listing.usual_runs = suite.usual_runs
+        return falls_short_of_usual_run(attempts, job, listing)
+
+
+def _none_excused(ruling: Ruling) -> Ruling:
+    decisions = ruling.blocking + ruling.excused
+    return Ruling([replace(d, rule="usual_run", would_excuse=False) for d in decisions])
 
 
 @click.command()

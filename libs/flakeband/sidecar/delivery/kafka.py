@@ -125,6 +125,7 @@ class KafkaTransport:
             flagged_boards=[board.hardware_id for board in suite.boards if board.flagged],
             entries=[entry for _, entry in sorted(entries.items()) if entry.listed],
             age_seconds=age,
+            usual_runs=suite.usual_runs,
         )
 
     def _list_age(self) -> int:

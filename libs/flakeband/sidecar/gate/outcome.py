@@ -12,9 +12,11 @@ from flakeband.events import Attempt, Job, QuarantineList, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
 from flakeband.quarantine.gate import Decision, decide
+from flakeband.quarantine.usual_run import falls_short_of_usual_run
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.delivery.connection import FetchedList, ServerConnection
+from flakeband.sidecar.gate.completeness import block_failed_hooks, word_on_completeness
 from flakeband.sidecar.gate.doubts import doubts_about
 from flakeband.sidecar.gate.grouping import Group, by_cause
 from flakeband.sidecar.intake import Inputs, Intake
@@ -58,11 +60,14 @@ def judge(
     outcome = Outcome(project=intake.context.project, warnings=list(inputs.notes))
     outcome.warnings += intake.context.warnings()
     listings: dict[str, FetchedList] = {}
+    complete, shortfalls = word_on_completeness(inputs, invocation), []
     for results in filter(None, jobs):
         project = outcome.project = project_name(results[0].project or outcome.project)
         if project not in listings:
             listings[project] = connection.listing(project)
-        _judge_job(results, listings[project], intake, outcome, outvoted)
+        shortfalls += _judge_job(
+            results, listings[project], intake, outcome, outvoted, inputs, complete
+        )
 
     outcome.groups.sort(key=lambda group: not group.blocks)
     faults = [fault for report in inputs.reports for fault in report.faults]
@@ -71,6 +76,8 @@ def judge(
         outcome.obstacles += doubts_about(
             invocation, inputs.reports, intake.context.checkout.folder
         )
+        # What the runner shows is more exact than a comparison, so it is said alone.
+        outcome.obstacles = outcome.obstacles or shortfalls
     elif invocation.exit_code and not outcome.blocking and not outcome.obstacles:
         outcome.obstacles.append(f"the runner exited {invocation.exit_code}, but no test failed")
     outcome.obstacles = [intake.redact(text) for text in dict.fromkeys(outcome.obstacles)]
@@ -88,11 +95,16 @@ def _judge_job(
     intake: Intake,
     outcome: Outcome,
     outvoted: Container[str],
-) -> None:
+    inputs: Inputs,
+    complete: bool | None,
+) -> list[str]:
+    """Add the job to the outcome. Returns why its excuses may hide tests that never ran."""
     attempts, job = job_events(results, listing.content)
+    job.complete = job.complete if complete is None else complete
     judged = [a for a in attempts if a.status == "fail" or a.test_id not in outvoted]
-    change = _change_for(judged, listing.content, intake)
+    change = _change_for(judged, job, listing.content, intake)
     ruling = decide(judged, listing.content, change)
+    block_failed_hooks(ruling, inputs.reports, intake.prefix)
 
     excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
     excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}
@@ -108,9 +120,14 @@ def _judge_job(
     outcome.mode, outcome.list_source = listing.content.policy.mode, listing.source
     if listing.problem:
         outcome.warnings.append(listing.problem)
+    if not ruling.excused:
+        return []
+    return falls_short_of_usual_run(attempts, job, listing.content, change)
 
 
-def _change_for(attempts: Sequence[Attempt], listing: QuarantineList, intake: Intake) -> Change:
+def _change_for(
+    attempts: Sequence[Attempt], job: Job, listing: QuarantineList, intake: Intake
+) -> Change:
     """What the change touches. The remote is asked only where a decision hangs on its answer."""
     policy = listing.policy
     reader = ChangeReader(intake.context, policy.default_branch)
@@ -126,7 +143,11 @@ def _change_for(attempts: Sequence[Attempt], listing: QuarantineList, intake: In
         ]
         # An unclaimed red test holds up the changes to all of its owner's files.
         unclaimed = any(e.band == "red" and not (e.claim or e.verdict) for e in listing.entries)
-        change = reader.settled(tests, whole=policy.mode == "block" and unclaimed)
+        # A change may skip the tests of any file that it edits.
+        needs_excuse = job.failed and all(decision.test_id in unsure for decision in blocking)
+        skips = needs_excuse and job.skipped and falls_short_of_usual_run(attempts, job, listing)
+        whole = bool(skips) or (policy.mode == "block" and unclaimed)
+        change = reader.settled(tests, whole=whole)
     owners = {owner for file in change.files for owner in intake.ownership.owners(file)}
     doubt = change.doubt and intake.redact(change.doubt)
     return replace(change, owners=frozenset(owners), doubt=doubt)

@@ -8,9 +8,8 @@ from typing import Any
 
 import pytest
 
-from flakeband.changes import Change
 from flakeband.errors import FlakebandError
-from flakeband.events import QuarantineEntry
+from flakeband.quarantine.usual_run import may_be_deselected
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.reading import tidy
 from flakeband.runners.invocation import Invocation
@@ -83,7 +82,9 @@ class _Session:
         if policy.mode == "block" and not nightly:
             red = [entry for entry in ours if entry.band == "red"]
             change = ChangeReader(context, policy.default_branch).settled(red)
-            self.dropped = [e.test_id.removeprefix(prefix) for e in ours if _dropped(e, change)]
+            self.dropped = [
+                e.test_id.removeprefix(prefix) for e in ours if may_be_deselected(e, change)
+            ]
         if policy.mode != "observe":
             self.retried = [
                 entry.test_id.removeprefix(prefix)
@@ -135,11 +136,3 @@ class _Session:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for line in self._lines:
             terminalreporter.write_line(line)
-
-
-def _dropped(entry: QuarantineEntry, change: Change) -> bool:
-    """A red test still runs when it is on probation, really broken, or perhaps being edited."""
-    fixed = entry.verdict is not None and entry.verdict.verdict == "fixed"
-    edited = change.edited_test_file(entry.test_id, entry.test_file)
-    in_doubt = change.doubt_about(entry.test_id)
-    return entry.band == "red" and not (fixed or entry.causes or edited or in_doubt)
