@@ -5,6 +5,9 @@ Changing it means writing the fixtures again: see `write_fixtures.py`.
 
 import json
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
+
+from flakeband.quarantine.lapsing import without_expired_holds
 
 # The servers' clocks are set, so that no hold runs out and no evidence ages with the years.
 WRITTEN = datetime(2026, 2, 2, tzinfo=UTC)
@@ -112,12 +115,20 @@ def write(path, lines):
     return path
 
 
+def _gate_at(moment):
+    """A gate ends holds by its own clock, which must agree with the server's."""
+    now = int(moment.timestamp() * 1000)
+    name = "flakeband.sidecar.delivery.connection.without_expired_holds"
+    return patch(name, lambda listing, _: without_expired_holds(listing, now))
+
+
 def rulings(platform, *options):
     """What the gate makes of each test's failing with the known flake, and with a new error."""
     found = {}
     for name, error in ("flake", FLAKE), ("fault", NEW_FAULT):
         report = write(platform.folder / "change.jsonl", change(error))
-        ruling = json.loads(platform.run("gate", report, "--json", *options, code=1).stdout)
+        with _gate_at(OPENED):
+            ruling = json.loads(platform.run("gate", report, "--json", *options, code=1).stdout)
         found[name] = {
             verdict: {decision["test_id"]: decision["rule"] for decision in decisions}
             for verdict, decisions in ruling["decisions"].items()
