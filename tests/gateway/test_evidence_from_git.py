@@ -32,13 +32,16 @@ def run(repository, error, *options):
 
 def test_a_regression_in_old_reports_is_no_proof(stack, shop, repository):
     (repository.folder / "old").mkdir()
-    for day, outcome in enumerate("....xx....xx...."):
+    for day, outcome in enumerate("..........xx...."):
         when = (datetime.now(UTC) - timedelta(days=20 - day)).isoformat()
         report = junit(f'timestamp="{when}"', flaky=FAULT if outcome == "x" else None)
         (repository.folder / f"old/{day}.xml").write_text(report)
     flakeband("publish", "--backfill", "old")
     stack.settle()
     assert shop.get("summary")["attempts"] == 16
+    card = shop.get("test", id=FLAKY)
+    assert (card["attempts"], card["flake_rate"]["hits"]) == (16, 0)
+    assert "proof" not in [evidence["kind"] for evidence in card["evidence"]]
     assert not any(entry["quarantined"] for entry in shop.get("quarantine")["entries"])
     repository.git("checkout", "-qb", "change")
     repository.commit({"cart.py": "the same bug"})
