@@ -138,6 +138,16 @@ def test_a_gate_learns_the_usual_run_of_its_suite(platform):
         assert "1 excused" in platform.run(*gate, "--assume-complete").output
 
 
+def test_an_export_keeps_the_suite_and_which_jobs_were_cut_short(platform):
+    story = sound(runs=1).runs(".", cut_short=True)
+    platform.publish(story, "exported", "--suite=web")
+    lines = map(json.loads, platform.run("export", "--project=exported").stdout.splitlines())
+    assert {(line["job_id"], line["suite"], line.get("cut_short")) for line in lines} == {
+        ("job-1", "web", None),
+        ("job-2", "web", True),
+    }
+
+
 @pytest.mark.kafka
 def test_a_job_needs_no_gateway_and_garbage_stops_nothing(cluster):
     producer = Producer({"bootstrap.servers": cluster.broker.address})

@@ -13,14 +13,24 @@ from flakeband.errors import UnavailableError
 from flakeband.events import Result
 from flakeband_services.gateway.scope import Scope
 
-_COLUMNS = ", ".join(name for name in Result.__struct_fields__ if name != "started_at")
+# History keeps `suite` and `cut_short` with the job, and not with each attempt.
+_DERIVED = ("started_at", "suite", "cut_short")
+_COLUMNS = ", ".join(name for name in Result.__struct_fields__ if name not in _DERIVED)
 _LINES = f"""
-SELECT {_COLUMNS}, formatDateTime(time, '%FT%T.%fZ') AS started_at
+SELECT {_COLUMNS}, formatDateTime(time, '%FT%T.%fZ') AS started_at,
+    nullIf(arrayFirst(name -> startsWith(test_id, name || '::'), job_suites), '') AS suite,
+    toBool(ifNull(incomplete, 0)) AS cut_short
 FROM attempts FINAL
 JOIN (
-    SELECT job_id, min(started_at) AS began FROM attempts WHERE project = {{project:String}}
-    GROUP BY job_id HAVING began >= {{since:Int64}}
-) AS jobs USING job_id
+    SELECT job_id, began, job_suites, incomplete FROM (
+        SELECT job_id, min(started_at) AS began FROM attempts WHERE project = {{project:String}}
+        GROUP BY job_id HAVING began >= {{since:Int64}}
+    ) AS starts LEFT JOIN (
+        SELECT job_id, groupUniqArray(JSONExtractString(body, 'suite')) AS job_suites,
+            max(JSONExtractRaw(body, 'complete') = 'false') AS incomplete
+        FROM jobs WHERE project = {{project:String}} GROUP BY job_id
+    ) AS published USING job_id
+) AS each_job USING job_id
 WHERE project = {{project:String}}
 ORDER BY began, job_id, time, test_id, env_id, attempt
 SETTINGS max_bytes_before_external_sort = 500000000
