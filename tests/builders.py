@@ -71,7 +71,7 @@ class Story:
         return self
 
     def card(self, test=TEST):
-        return scorecard(self.backtest.card(PROJECT, test), self.backtest.policy)
+        return scorecard(self.backtest.state(PROJECT, test), self.backtest.policy)
 
     def causes(self, test=TEST):
         return {cause.kind: cause for cause in self.card(test).causes}

@@ -11,7 +11,7 @@ from flakeband.backtest import Backtest
 from flakeband.events import BandTransition, Batch, QuarantineList, Scorecard
 from flakeband.events.catalogue import key_of
 from flakeband.quarantine.entries import entry_of
-from flakeband.scoring.card import Card
+from flakeband.scoring.state import TestState
 from flakeband_services.runtime.embedded.shell import LOG_FILE
 from flakeband_services.runtime.folding import open_envelope
 from tools.servers import Server
@@ -50,11 +50,11 @@ class Oracle:
 
         cards, states = self._backtest.scorecards(), scorer_states(gateway)
         for card in cards:
-            state = self._backtest.card(card.project, card.test_id)
+            state = self._backtest.state(card.project, card.test_id)
             if fields := _unequal(state, states.get(key_of(card))):
                 found.append(f"the state of {card.test_id} differs in {fields}")
             # The gateway brings the others up to date from history.
-            if state.watched:
+            if state.status.watched:
                 body = gateway.client.get(project_path(self.project, "test"), id=card.test_id)
                 if fields := _unequal(card, msgspec.json.decode(body, type=Scorecard)):
                     found.append(f"the scorecard of {card.test_id} differs in {fields}")
@@ -69,13 +69,15 @@ class Oracle:
         return found
 
 
-def scorer_states(server: Server) -> dict[str, Card]:
+def scorer_states(server: Server) -> dict[str, TestState]:
     if server.kafka:
         stored = _changelog(server, "flakeband-scorer-state-changelog")
     else:
         with closing(sqlite3.connect(server.data / LOG_FILE)) as db:
             stored = db.execute("SELECT key, data FROM states WHERE consumer = 'scorer'").fetchall()
-    return {key: msgspec.msgpack.decode(open_envelope(v).state, type=Card) for key, v in stored}
+    return {
+        key: msgspec.msgpack.decode(open_envelope(v).state, type=TestState) for key, v in stored
+    }
 
 
 def _changelog(server: Server, topic: str) -> list[tuple[str, bytes]]:

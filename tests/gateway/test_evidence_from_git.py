@@ -59,3 +59,21 @@ def test_work_in_progress_on_main_is_no_evidence(stack, shop, repository):
     repository.git("checkout", "-qb", "change")
     repository.commit({"cart.py": "the same bug"})
     assert run(repository, FAULT)["blocking"] == [FLAKY]
+
+
+def test_the_default_branchs_blob_reaches_the_list_that_gates_read(stack, shop, repository):
+    def listed_blob():
+        stack.settle()
+        [entry] = shop.get("quarantine")["entries"]
+        return entry["test_blob"]
+
+    run(repository, FAULT)
+    stack.settle()
+    hold = "--signature=any", "--reason=known", "--expires=1d", "--as=@cart"
+    assert flakeband("quarantine", FLAKY, *hold).exit_code == 0
+    assert listed_blob() == repository.git("rev-parse", "main:shop.py")
+    for branch in ("main", "change"):
+        repository.git("checkout", "-qB", branch)
+        repository.commit({"shop.py": f"edited on {branch}"})
+        run(repository, None)
+        assert listed_blob() == repository.git("rev-parse", "main:shop.py")

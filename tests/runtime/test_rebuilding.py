@@ -1,12 +1,11 @@
 """What reaches the scorer while history is being read must outlast the rebuilt card."""
 
-import msgspec
-
+from flakeband.scoring.step import STATE
 from tests.builders import PROJECT, TEST, quarantined
 
 
 def packed(story):
-    return msgspec.msgpack.encode(story.backtest.card(PROJECT, TEST))
+    return STATE.pack(story.backtest.state(PROJECT, TEST))
 
 
 def test_runs_that_came_meanwhile_are_kept():

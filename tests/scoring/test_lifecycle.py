@@ -1,8 +1,11 @@
+from datetime import timedelta
+
 import pytest
 
 from flakeband.backtest import Backtest
+from flakeband.errors import FlakebandError
 from flakeband.policy import ReleasePolicy, parse_policy
-from flakeband.scoring.bands import release_streak
+from flakeband.scoring.rules.release import release_streak
 from tests.builders import FAULT, TEST, Story, quarantined, sound
 
 
@@ -134,11 +137,53 @@ def test_a_renamed_test_keeps_its_history_and_its_quarantine():
 
 
 @pytest.mark.parametrize("card", [None, b"", b"\xc1junk"])
-def test_a_command_with_a_bad_card_stops_nothing(card):
-    assert quarantined().order("adopt", card=card).card().quarantined
+def test_a_command_with_a_bad_state_is_refused_and_changes_nothing(card):
+    story = quarantined()
+    with pytest.raises(FlakebandError, match="no readable scorer state"):
+        story.order("adopt", card=card)
+    assert story.card().quarantined
 
 
 def test_only_the_default_branch_changes_the_owner():
     story = Story().runs(".", test_owner="@cart").runs(".", test_owner="@me", branch="change")
     assert story.card().owner == "@cart"
     assert story.runs(".", test_owner="@shop").card().owner == "@shop"
+
+
+def test_an_unmerged_fix_releases_nothing_however_often_it_runs():
+    story = quarantined().runs("." * 200, branch="the-fix")
+    assert story.card().quarantined
+    assert story.rule(branch="other") == "known_flake"
+    assert not story.runs("." * 60).card().quarantined
+
+
+def test_a_flaky_run_that_began_before_the_fix_does_not_end_probation():
+    story = quarantined()
+    began = story.now + timedelta(minutes=1)
+    story.now += timedelta(minutes=30)
+    card = story.order("verdict", verdict="fixed").runs("f", started_at=began).runs(".").card()
+    assert (card.status, card.verdict.verdict) == ("probation", "fixed")
+    assert story.runs("f").card().quarantined
+
+
+BY_RATE = 'quarantine_on = "flake_rate"'
+
+
+def test_a_flake_rate_over_the_budget_quarantines_from_thirty_default_branch_runs():
+    story = Story(BY_RATE).runs("f" + "." * 28).runs("....", branch="change")
+    assert not story.card().quarantined
+    card = story.runs(".").card()
+    assert (card.quarantined, card.rule) == (True, "flake_rate")
+    assert "1 of 30 runs of the default branch" in card.why
+    assert story.rule(branch="other") == "known_flake"
+    assert story.rule(FAULT, branch="other") == "new_signature"
+
+
+def test_neither_a_branch_nor_a_regression_raises_the_flake_rate_that_quarantines():
+    assert not sound(BY_RATE).runs("fff", branch="change").runs("FFFF..").card().quarantined
+
+
+def test_a_flake_rate_within_the_budget_quarantines_nothing():
+    story = sound(BY_RATE + "\n[budget]\ngreen = 0.3").runs("f..")
+    assert not story.card().quarantined
+    assert story.runs("f").card().quarantined

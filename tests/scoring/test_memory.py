@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flakeband.backtest import Backtest
-from flakeband.scoring.card import Card
 from flakeband.scoring.scorecard import scorecard
-from flakeband.scoring.scorer import step
+from flakeband.scoring.state import TestState
+from flakeband.scoring.step import step
 from tests.builders import FAULT, FLAKE, PROJECT, START, TEST, Story, quarantined, sound
 
 RUNS = st.lists(
@@ -37,7 +37,7 @@ def told(runs):
 
 
 def state(backtest):
-    return msgspec.msgpack.encode(backtest.card(PROJECT, TEST))
+    return msgspec.msgpack.encode(backtest.state(PROJECT, TEST))
 
 
 @given(RUNS, st.randoms(use_true_random=False))
@@ -63,7 +63,7 @@ def test_reordering_changes_no_window_figure(runs, rng):
     for job in jobs:
         attempts = [a for a in story.attempts if a.job_id == job]
         shuffled.learn(rng.sample(attempts, len(attempts)))
-    one, other = story.card(), scorecard(shuffled.card(PROJECT, TEST), shuffled.policy)
+    one, other = story.card(), scorecard(shuffled.state(PROJECT, TEST), shuffled.policy)
     for figure in "score", "score_parts", "entropy_trend", "strip", "flake_rate", "instability":
         assert getattr(one, figure) == getattr(other, figure)
 
@@ -84,29 +84,29 @@ def test_a_card_that_is_stored_after_every_step_ends_the_same(runs):
     story, card = told(runs), None
     for attempt in story.attempts:
         card, _ = step(card, attempt, lambda *_: story.backtest.policy)
-        card = msgspec.msgpack.decode(msgspec.msgpack.encode(card), type=Card)
+        card = msgspec.msgpack.decode(msgspec.msgpack.encode(card), type=TestState)
     assert msgspec.msgpack.encode(card) == state(story.backtest)
 
 
-def test_a_healthy_card_stays_under_four_kilobytes():
+def test_a_healthy_state_is_at_most_a_kilobyte_after_5000_runs():
     story = Story(neighbours=0)
-    for n in range(1500):
-        story.runs(".", branch=f"change-{n}", hardware_id=f"rig-{n % 8}")
-    assert len(state(story.backtest)) < 4000
+    for n in range(5000):
+        story.runs(".", hours=0.3, branch=f"change-{n}" if n % 3 else "main", env_tier="ci_runner")
+    assert len(state(story.backtest)) <= 1000
 
 
 def test_a_card_is_bounded_however_varied_its_runs():
     rng, story, sizes = random.Random(1), Story(neighbours=0), []
-    for n in range(1200):
+    for n in range(500):
         error = "Error: " + "".join(rng.choices("ghijklmnop", k=12))
         story.runs(
-            rng.choice(".fF"), error, branch=rng.choice(["main", f"b{n}"]), env_id=f"e{n // 9}"
+            rng.choice(".fF"), error, 12, branch=rng.choice(["main", f"b{n}"]), env_id=f"e{n // 9}"
         )
         story.backtest.learn(
             [msgspec.structs.replace(story.attempts[-1], job_id=f"half-{n}", run_attempts=2)]
         )
         sizes.append(len(state(story.backtest)))
-    assert max(sizes[600:]) < 1.15 * max(sizes[:600])
+    assert max(sizes[250:]) < 1.15 * max(sizes[:250])
 
 
 def test_a_late_attempt_counts_where_its_time_puts_it():

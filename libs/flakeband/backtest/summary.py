@@ -109,8 +109,8 @@ class Summariser:
         opened.append(((branch, decision.env_id), suspect))
 
     def _look_back(self, decision: Decision, job: Job, branch: str | None) -> None:
-        weighing = self._backtest.card(job.project, decision.test_id).weighing
-        causes = [c for c in weighing.causes if c.env_id == decision.env_id] if weighing else []
+        status = self._backtest.state(job.project, decision.test_id).status
+        causes = [cause for cause in status.diagnoses if cause.env_id == decision.env_id]
         if causes:
             why = causes[0].detail
             seen = self.summary.not_flaky.setdefault(

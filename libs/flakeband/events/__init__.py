@@ -13,6 +13,7 @@ from flakeband.events.cards import (
     Scorecard,
     ScoreParts,
     SignatureCount,
+    WornOut,
 )
 from flakeband.events.findings import DeadLetter, Finding
 from flakeband.events.lists import (
@@ -74,4 +75,5 @@ __all__ = [
     "SignatureCount",
     "Suite",
     "UsualRun",
+    "WornOut",
 ]

@@ -9,6 +9,7 @@ from flakeband.events.terms import Band, Count, Instant, RootCause, Verdict
 Action = Literal[
     "recheck", "hold", "release", "expire", "claim", "verdict", "rename", "adopt", "rebuild"
 ]  # fmt: skip
+EvidenceKind = Literal["proof", "blip", "echo"]
 
 
 class Command(Struct, kw_only=True, omit_defaults=True):
@@ -60,7 +61,7 @@ class Rate(Struct, frozen=True):
 class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """A failure that the code under test does not explain, and the attempts that show it."""
 
-    kind: Literal["proof", "blip", "echo"]
+    kind: EvidenceKind
     signature: str
     at: Instant
     job_id: str
@@ -75,6 +76,13 @@ class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):
     passed_at: Instant | None = None
 
 
+class WornOut(Struct, frozen=True):
+    """A branch on which an excuse has lapsed in one environment alone."""
+
+    branch: str
+    env_id: str
+
+
 class Excuse(Struct, kw_only=True, omit_defaults=True):
     """A way of failing that does not block while the test is quarantined."""
 
@@ -87,6 +95,7 @@ class Excuse(Struct, kw_only=True, omit_defaults=True):
     rests_on: list[str] = []
     # Branches on which one more such failure is too many for noise.
     worn_out_on: list[str] = []
+    worn_out_in: list[WornOut] = []
 
 
 class Cause(Struct, kw_only=True, frozen=True, omit_defaults=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flakeband.changes import NO_CHANGE, Change
-from flakeband.events import Attempt, Evidence, Excuse, QuarantineEntry, QuarantineList
+from flakeband.events import Attempt, Evidence, Excuse, QuarantineEntry, QuarantineList, WornOut
 from flakeband.events.terms import (
     ANY_SIGNATURE,
     DEFAULT_BRANCH,
@@ -132,7 +132,7 @@ def _use(excuse: Excuse, attempt: Attempt) -> _Finding:
     if EVERY_BRANCH in excuse.worn_out_on:
         why = "quarantined, but it now fails this way on every branch, too often for noise"
         return _Finding(False, "repeated", why)
-    if branch in excuse.worn_out_on:
+    if branch in excuse.worn_out_on or WornOut(branch, attempt.env_id) in excuse.worn_out_in:
         why = "quarantined, but this branch has failed this way too often for noise"
         return _Finding(False, "repeated", why)
     return _Finding(True, "known_flake", f"a known flake: {excuse.why}", excuse.evidence)

@@ -1,121 +1,186 @@
-"""A card as others see it."""
+"""The last stage of scoring: a test's state as others see it."""
 
+from operator import attrgetter
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from flakeband.events import Cause, Excuse, Scorecard, ScoreParts, SignatureCount
+from flakeband.events import (
+    Attempt,
+    BandTransition,
+    Command,
+    Excuse,
+    Scorecard,
+    ScoreParts,
+    SignatureCount,
+)
 from flakeband.policy import Policy
-from flakeband.scoring import causes, figures
-from flakeband.scoring.bands import fresh_evidence, noise
+from flakeband.scoring import wording
+from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.budget import budget
-from flakeband.scoring.card import Card, Run
-from flakeband.scoring.excuses import standing_excuses
-from flakeband.scoring.score import entropy, pool_rates, score_parts, window
-from flakeband.scoring.weighing import strongest
-from flakeband.scoring.wording import why
+from flakeband.scoring.figures import rates
+from flakeband.scoring.figures.recent import Run, recent_runs, strip
+from flakeband.scoring.figures.score import entropy, pool_rates
+from flakeband.scoring.figures.window import window
+from flakeband.scoring.history.runs import RunFailure
+from flakeband.scoring.rules import diagnoses, limits, release
+from flakeband.scoring.rules.witnesses import strongest
+from flakeband.scoring.state import TestState
+from flakeband.scoring.statistics import ONE_SIDED_95, rate
+from flakeband.scoring.status import Status
 
+TRANSITION_EVIDENCE = 5
 SHOWN_EVIDENCE = 8
 SHOWN_SIGNATURES = 16
 
 
-def standing(card: Card, policy: Policy) -> Scorecard:
-    """A scorecard with what gates need, and none of the figures."""
-    return Scorecard(
-        project=card.project,
-        test_id=card.test_id,
-        sequence=card.sequence,
-        at=card.runs[-1].at if card.runs else card.band_since,
-        band=card.band,
-        quarantined=card.quarantined,
-        quarantined_since=card.quarantined_since,
-        why=why(card, policy),
-        excuses=standing_excuses(card, policy),
-        causes=list(card.weighing.causes) if card.weighing else [],
-        manual=card.manual,
-        claim=card.claim,
-        verdict=card.verdict,
-        owner=owner(card, policy),
-        test_file=card.test_file,
+def transition(
+    before: Status, test: TestState, found: Assessment, policy: Policy, event: Attempt | Command
+) -> BandTransition:
+    status, attempt = test.status, event if isinstance(event, Attempt) else None
+    released = before.quarantined and not status.quarantined
+    return BandTransition(
+        project=test.project,
+        test_id=test.test_id,
+        sequence=test.sequence,
+        at=status.band_since,
+        from_band=before.band,
+        to_band=status.band,
+        quarantined=status.quarantined,
+        rule=status.released_by or before.rule if released else status.rule,
+        why=wording.why_released(test) if released else wording.why(test, found, policy),
+        score=status.score,
+        score_parts=_rounded(found.score_parts),
+        evidence=strongest(found.findings.evidence, TRANSITION_EVIDENCE),
+        owner=owner(test, found, policy),
+        job_id=attempt.job_id if attempt else None,
+        job_url=attempt.job_url if attempt else None,
+        backfill=test.backfill,
     )
 
 
-def scorecard(card: Card, policy: Policy) -> Scorecard:
-    counted = card.counted()
-    flake_rate, default_flake_rate = figures.flake_rates(card, counted, policy.evidence.days)
+def for_gates(test: TestState, policy: Policy) -> Scorecard:
+    """A scorecard with what gates need, and none of the figures."""
+    return _for_gates(test, test.assessment(policy), policy)
+
+
+def scorecard(test: TestState, policy: Policy) -> Scorecard:
+    found, history, status = test.assessment(policy), test.history, test.status
+    runs = recent_runs(history, history.environments)
+    flake_rate, default_flake_rate = rates.flake_rates(history, policy.evidence.days)
+    clean, needed = _streak(test, found)
     shown = replace(
-        standing(card, policy),
-        band_since=card.band_since,
-        status=_status(card),
-        rule=card.rule,
-        score=card.score,
-        score_since=card.score_since,
+        _for_gates(test, found, policy),
+        band_since=status.band_since,
+        status=_status(test, found, runs),
+        rule=status.rule,
+        score=status.score,
+        score_since=status.score_since,
         flake_rate=flake_rate,
         default_flake_rate=default_flake_rate,
-        budget=budget(policy.budget.green, card.suite_size),
-        suite_size=card.suite_size,
-        strip=figures.strip(card),
-        clean_streak=card.clean_streak,
-        release_streak=card.release_streak if card.held or card.probation else None,
-        pools=figures.pools(card, counted),
-        former_ids=list(card.former_ids),
-        renamed_to=card.renamed_to,
-        policy_version=card.policy_version,
-        backfill=card.backfill,
+        budget=budget(policy.budget.green, test.suite_size),
+        suite_size=test.suite_size,
+        strip=strip(history, runs),
+        clean_streak=clean,
+        release_streak=needed,
+        pools=rates.pools(runs),
+        former_ids=list(test.former_ids),
+        renamed_to=test.renamed_to,
+        policy_version=test.policy_version,
+        backfill=test.backfill,
     )
-    if card.weighing is not None:
-        _add_failures(shown, card, counted, policy)
+    if found.failing or shown.excuses:
+        _add_failures(shown, test, found, runs, policy)
     return shown
 
 
-def owner(card: Card, policy: Policy) -> str | None:
+def owner(test: TestState, found: Assessment, policy: Policy) -> str | None:
     """The bench's owner where the bench's clock is the trouble; else the policy's or the code's."""
-    if card.faults and (policy.benches or policy.routing.operations):
-        counted = card.counted()
-        if causes.time_sync(counted):
-            last = [run for run in counted if causes.SYNC in run.outcomes][-1]
-            if bench_owner := policy.bench_owner(card.places[last.place].board):
-                return bench_owner
-    return (policy.tests and policy.for_test(card.test_id).owner) or card.owner
+    if (policy.benches or policy.routing.operations) and diagnoses.time_sync(_failures(found)):
+        last = [run for run in _failures(found) if diagnoses.SYNC in run.outcomes][-1]
+        if bench_owner := policy.bench_owner(last.place.board):
+            return bench_owner
+    return (policy.tests and policy.for_test(test.test_id).owner) or test.owner
 
 
-def rounded_parts(card: Card, policy: Policy) -> ScoreParts:
-    parts = score_parts(card, window(card, policy.score), policy.score)
-    return ScoreParts(*(round(getattr(parts, name), 4) for name in parts.__struct_fields__))
+def _for_gates(test: TestState, found: Assessment, policy: Policy) -> Scorecard:
+    status = test.status
+    return Scorecard(
+        project=test.project,
+        test_id=test.test_id,
+        sequence=test.sequence,
+        at=test.history.newest_at or status.band_since,
+        band=status.band,
+        quarantined=status.quarantined,
+        quarantined_since=status.quarantined_since,
+        why=wording.why(test, found, policy),
+        excuses=_excuses(test, found, policy) if status.grounds else [],
+        causes=list(status.diagnoses),
+        manual=status.manual,
+        claim=status.claim,
+        verdict=status.verdict,
+        owner=owner(test, found, policy),
+        test_file=test.test_file,
+        test_blob=test.test_blob,
+    )
 
 
-def _add_failures(shown: Scorecard, card: Card, counted: list[Run], policy: Policy) -> None:
-    assert card.weighing is not None
-    outcomes = "".join(letters for _, letters in window(card, policy.score))
+def _excuses(test: TestState, found: Assessment, policy: Policy) -> list[Excuse]:
+    findings, excuses = found.findings, []
+    pillars = set() if findings.facts.trusting else limits.own_evidence_of_quarantine(findings)
+    for excused in findings.excused:
+        repeats = limits.repeated(excused.signature, found, policy)
+        excuse = Excuse(
+            signature=excused.signature,
+            summary=_summary(test, excused.signature),
+            why=wording.why_excused(excused),
+            evidence=excused.evidence,
+            rests_on=sorted(pillars | limits.own_evidence(excused)),
+            worn_out_on=repeats.anywhere,
+            worn_out_in=repeats.in_one_environment,
+        )
+        excuses.append(excuse)
+    return excuses
+
+
+def _add_failures(
+    shown: Scorecard, test: TestState, found: Assessment, runs: list[Run], policy: Policy
+) -> None:
+    taken = window(test.history, found.failing, policy.score)
+    outcomes = "".join(letters for _, letters in taken)
     half = len(outcomes) // 2
-    tiers = pool_rates(((card.places[r.place].tier, r.outcomes) for r in counted), policy.score)
+    tiers = pool_rates(((run.place.tier, run.outcomes) for run in runs), policy.score)
     if {"target_hw", "ci_runner"} <= tiers.keys():
         shown.tier_gap = round(tiers["target_hw"] - tiers["ci_runner"], 4)
-    shown.score_parts = rounded_parts(card, policy)
+    shown.score_parts = _rounded(found.score_parts)
     shown.entropy_trend = round(entropy(outcomes[half:]) - entropy(outcomes[:half]), 4)
-    shown.flake_rate_measurable = (
-        not card.faults or shown.flake_rate.hits > 0 or any(run.attempts > 1 for run in counted)
-    )
-    shown.noise = noise(card)
-    shown.instability = figures.instability(counted)
+    failures = _failures(found)
+    retried = any(run.attempts > 1 for run in failures) or any(r.outcomes[1:] for r in runs)
+    shown.flake_rate_measurable = not failures or shown.flake_rate.hits > 0 or retried
+    shown.noise = rate(found.noise.hits, found.noise.runs, ONE_SIDED_95)
+    shown.instability = rates.instability(test.history)
     backing = [item for excuse in shown.excuses for item in excuse.evidence]
-    shown.evidence = strongest(backing + card.weighing.evidence, SHOWN_EVIDENCE)
-    shown.signatures = _signatures(card, counted, shown.excuses)
-    advice: list[Cause | None] = [causes.environment_bound(shown.pools), causes.time_sync(counted)]
+    shown.evidence = strongest(backing + found.findings.evidence, SHOWN_EVIDENCE)
+    shown.signatures = _signatures(test, failures, shown.excuses)
+    advice = diagnoses.environment_bound(shown.pools), diagnoses.time_sync(failures)
     shown.causes += filter(None, advice)
 
 
-def _signatures(card: Card, counted: list[Run], excuses: list[Excuse]) -> list[SignatureCount]:
-    excused = {excuse.signature for excuse in excuses}
+def _signatures(
+    test: TestState, failures: list[RunFailure], excuses: list[Excuse]
+) -> list[SignatureCount]:
     times: dict[str, list[int]] = {}
-    for run in counted:
-        for signature in run.fault.signatures if run.fault else ():
+    for run in failures:
+        for signature in sorted(run.signatures):
             times.setdefault(signature, []).append(run.at)
+    excused = {excuse.signature for excuse in excuses}
+    for excuse in excuses:  # an excuse outlasts the memory of its failures
+        times.setdefault(excuse.signature, [item.at for item in excuse.evidence])
     commonest = sorted(times, key=lambda signature: -len(times[signature]))[:SHOWN_SIGNATURES]
     return [
         SignatureCount(
             signature=signature,
-            summary=card.summaries.get(signature, ""),
+            summary=_summary(test, signature),
             runs=len(times[signature]),
             last_at=times[signature][-1],
             excused=signature in excused,
@@ -124,17 +189,45 @@ def _signatures(card: Card, counted: list[Run], excuses: list[Excuse]) -> list[S
     ]
 
 
+def _streak(test: TestState, found: Assessment) -> tuple[int, int | None]:
+    """The clean streak, and the one that would end its quarantine or probation."""
+    if test.status.goals:
+        return release.furthest_behind(test.history, test.status.goals)
+    clean = 0
+    for name, env in test.history.environments.items():
+        since = env.position
+        if noise := found.findings.noise.get(name):
+            since = since.plus(noise.runs[-1].position, -1)
+        elif found.findings.noise:
+            continue
+        clean += since.default_clean + since.branch_clean
+    return max(clean, 0), None
+
+
 def _status(
-    card: Card,
+    test: TestState, found: Assessment, runs: list[Run]
 ) -> Literal["stable", "failing", "flaky", "quarantined", "probation", "retired"]:
-    if card.verdict and card.verdict.verdict == "retire":
+    status = test.status
+    if status.verdict and status.verdict.verdict == "retire":
         return "retired"
-    if card.quarantined:
+    if status.quarantined:
         return "quarantined"
-    if card.probation:
+    if status.probation:
         return "probation"
-    if card.weighing and card.weighing.causes:
+    if status.diagnoses:
         return "failing"
-    if fresh_evidence(card):
+    if status.is_fresh(found.findings.newest_evidence_at):
         return "flaky"
-    return "failing" if card.runs and card.runs[-1].fault else "stable"
+    return "failing" if runs and runs[-1].failed else "stable"
+
+
+def _failures(found: Assessment) -> list[RunFailure]:
+    return sorted((r for env in found.failing.values() for r in env.failures), key=attrgetter("at"))
+
+
+def _summary(test: TestState, signature: str) -> str:
+    return test.history.summaries.get(signature) or test.status.kept_summaries.get(signature, "")
+
+
+def _rounded(parts: ScoreParts) -> ScoreParts:
+    return ScoreParts(*(round(part, 4) for part in astuple(parts)))

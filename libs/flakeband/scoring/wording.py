@@ -1,85 +1,117 @@
-"""Why a test is in its band, in words."""
+"""The scorer's decisions in words. The log, the page and chat all show these sentences."""
 
+from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband.policy import Policy
-from flakeband.scoring.bands import fresh_evidence, noise
+from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.budget import budget
-from flakeband.scoring.card import Card
-from flakeband.scoring.weighing import standard_for
+from flakeband.scoring.findings import Excused
+from flakeband.scoring.rules import quarantine
+from flakeband.scoring.state import TestState
+from flakeband.scoring.status import Grounds
+
+_GROUNDS = {
+    "evidence": "it failed by chance in {hits} of {runs} runs",
+    "score": "its score was {figure:g}, and the policy's limit is {limit:g}",
+    "instability": "its instability was {figure:g}, and the policy's limit is {limit:g}",
+    "flake_rate": (
+        "it flaked in {hits} of {runs} runs of the default branch, and the budget is {limit:.3%}"
+    ),
+}
 
 
-def why(card: Card, policy: Policy) -> str:
-    evidence = "evidence of flakiness"
-    if card.released_at is not None:
-        evidence += " since its release"
-    if card.quarantined:
-        text = _why_quarantined(card, policy)
-    elif card.rule == "some_evidence":
-        text = f"has flaked, but is not quarantined: {_what_is_missing(card, policy)}"
-    elif card.band == "yellow":
-        text = f"recent failures give it a score of {card.score:g}, with no {evidence}"
-    elif card.renamed_to:
-        text = f"renamed to {card.renamed_to}"
-    elif card.score:
-        text = f"a low score of {card.score:g}, and no {evidence}"
+def why(test: TestState, found: Assessment, policy: Policy) -> str:
+    """Why the test is in its band."""
+    status = test.status
+    since = "" if status.released_at is None else " since its release"
+    if status.quarantined:
+        text = _why_quarantined(test, policy)
+    elif status.rule == "some_evidence":
+        text = f"it has flaked, but is not quarantined: {_what_is_missing(test, found, policy)}"
+    elif test.renamed_to:
+        text = f"renamed to {test.renamed_to}"
+    elif status.score:
+        text = f"it has failed lately, with no sign that it did so by chance{since}"
     else:
-        text = f"no recent failure, and no new {evidence}"
-    if card.probation and not card.quarantined:
+        text = f"no recent failure, and no sign of flakiness{since}"
+    if status.probation and not status.quarantined:
         text = f"on probation since it was declared fixed; {text}"
-    causes = card.weighing.causes if card.weighing else []
-    return "; ".join([*(cause.detail for cause in causes), text])
+    return "; ".join([*(cause.detail for cause in status.diagnoses), text])
 
 
-def why_released(card: Card, rule: str) -> str:
-    order = card.verdict if rule == "verdict_fixed" else card.manual
+def why_released(test: TestState) -> str:
+    status = test.status
+    order = status.verdict if status.released_by == "verdict_fixed" else status.manual
     by = f" by {order.actor}: {order.reason}".removesuffix(": ") if order else ""
     return {
-        "clean_streak": f"released after {card.clean_streak} clean runs in a row",
+        "clean_streak": f"released after {status.released_after} clean runs in a row"
+        if status.released_after
+        else "released, since it no longer runs where it flaked",
         "never_quarantine": "released, since the policy says never to quarantine it",
         "verdict_fixed": f"released on probation, declared fixed{by}",
         "manual_release": f"released{by}",
         "hold_expired": "released, since the manual hold ran out",
-        "renamed": f"renamed to {card.renamed_to}",
-    }.get(rule, "released")
+        "renamed": f"renamed to {test.renamed_to}",
+    }.get(status.released_by, "released")
 
 
-def _why_quarantined(card: Card, policy: Policy) -> str:
-    if card.held or card.manual is None:
-        text = f"quarantined on {card.held_why}"
+def why_excused(excused: Excused) -> str:
+    if not excused.evidence:
+        text = "it has failed like this on the default branch, and the policy asks for no proof"
+    elif excused.witnesses == 1:
+        text = "it failed like this on a commit of the default branch, and passed on that commit"
     else:
-        text = f"quarantined by {card.manual.actor}: {card.manual.reason}"
-    if card.rule == "high_score":
-        return f"{text}; now red for its score of {card.score:g}"
-    if card.rule == "high_noise":
-        return f"{text}; now red, since its noise has surely reached {policy.score.red_noise:.0%}"
+        text = f"it failed like this by chance on {excused.witnesses} commits or branches"
+    if excused.signature == UNKNOWN_SIGNATURE:
+        return f"{text}; its failures have no text, so this is no better than a mute by name"
     return text
 
 
-def _what_is_missing(card: Card, policy: Policy) -> str:
-    assert card.weighing is not None
-    standard = standard_for(card, policy)
-    evidence = fresh_evidence(card)
-    if policy.for_test(card.test_id).never_quarantine:
+def _why_quarantined(test: TestState, policy: Policy) -> str:
+    status = test.status
+    if status.grounds:
+        text = _on_grounds(status.grounds)
+    else:
+        assert status.manual is not None
+        text = f"quarantined by {status.manual.actor}: {status.manual.reason}"
+    if status.rule == "high_score":
+        return f"{text}; now red, since most of its latest runs fail"
+    if status.rule == "high_noise":
+        return f"{text}; now red, since it flakes in {policy.score.red_noise:.0%} of runs or more"
+    return text
+
+
+def _on_grounds(grounds: Grounds) -> str:
+    if grounds.sentence:
+        return f"quarantined on {grounds.sentence}"
+    figures = {name: getattr(grounds, name) for name in grounds.__struct_fields__}
+    return f"quarantined when {_GROUNDS[grounds.rule].format_map(figures)}"
+
+
+def _what_is_missing(test: TestState, found: Assessment, policy: Policy) -> str:
+    status, needs = test.status, policy.evidence
+    if policy.for_test(test.test_id).never_quarantine:
         return "the policy says never to quarantine it"
-    if card.manual:
-        return f"{card.manual.actor} released it by hand"
+    if status.manual:
+        return f"{status.manual.actor} released it by hand"
     if policy.quarantine_on != "evidence":
-        return f"the policy goes by {policy.quarantine_on}"
-    if any(cause.kind == "drift" for cause in card.weighing.causes):
+        return f"the policy goes by its {policy.quarantine_on.replace('_', ' ')}"
+    if quarantine.has_drifted(found):
         return "its failures came with a new version"
-    if card.weighing.enough:
-        if noise(card).low <= budget(policy.budget.green, card.suite_size):
-            return "its noise is not surely over the budget"
-        return "it has not yet failed twice in one way"
-    if not any(item.default_branch for item in evidence):
+    met = quarantine.conditions(found, status, budget(policy.budget.green, test.suite_size))
+    if not met.seen_on_default_branch:
         return "it has not flaked on the default branch"
-    if standard.several_boards and len({item.hardware_id for item in evidence}) == 1:
-        return "all its evidence comes from one board"
-    if standard.thin:
+    if not met.seen_on_two_boards:
+        return "it has flaked on one board only"
+    if not met.enough_witnesses and found.findings.facts.standard.thin:
         return (
-            f"with under {policy.evidence.thin_runs} runs, that takes "
-            f"{policy.evidence.thin_witnesses} independent proofs"
+            f"with under {needs.thin_runs} runs, it must both fail and pass on "
+            f"{needs.thin_witnesses} different commits"
         )
-    return (
-        f"that takes {policy.evidence.witnesses} independent proofs "
-        f"or {policy.evidence.blips} blips"
-    )
+    if not met.enough_witnesses:
+        return (
+            f"it must both fail and pass on {needs.witnesses} different commits, or fail "
+            f"{needs.blips} times between passes on the default branch"
+        )
+    if not met.flaked_in_an_excused_way:
+        return "it has not yet failed twice in the same way"
+    return "it may be flaking seldom enough to be within the budget"

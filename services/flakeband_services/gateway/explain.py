@@ -123,6 +123,8 @@ def _way_in(policy: Policy) -> str:
         return (
             f"It would be quarantined at an instability over {policy.score.quarantine_instability}."
         )
+    if policy.quarantine_on == "flake_rate":
+        return "It would be quarantined at a flake rate over the budget on the default branch."
     needs = policy.evidence
     return (
         f"Quarantine takes a pass and a fail on the same code from {needs.witnesses} independent "

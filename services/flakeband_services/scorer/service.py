@@ -1,9 +1,9 @@
 """Attempts and commands in; scorecards and band transitions out."""
 
-from flakeband.scoring import scorer
+from flakeband.scoring.step import STATE, snapshot, step
 from flakeband_services.runtime.contract import Processor, Service
 
 
 def build() -> Service:
-    cards = Processor("scorer", "attempts", scorer.STATE, scorer.step, scorer.snapshot)
-    return Service("scorer", processors=[cards])
+    tests = Processor("scorer", "attempts", STATE, step, snapshot)
+    return Service("scorer", processors=[tests])

@@ -1,4 +1,4 @@
-"""Scoring a project's history again, and handing the cards to the scorer through the log."""
+"""Scoring a project's history again, and handing the states to the scorer through the log."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,9 +11,9 @@ import msgspec
 from flakeband.api.maintenance import Rebuilt
 from flakeband.events import Attempt, Command, Correction, Job, LabelModel, PolicyVersion, Scorecard
 from flakeband.policy import Policy, parse_policy
-from flakeband.scoring import scorer
-from flakeband.scoring.card import Card
-from flakeband.scoring.rebuilding import ID_PREFIX
+from flakeband.scoring import step as scorer
+from flakeband.scoring.state import TestState
+from flakeband.scoring.transfers import REBUILD_PREFIX
 from flakeband_services.gateway.scope import Scope
 
 STEP_TESTS = 1_000
@@ -46,18 +46,18 @@ def step(scope: Scope, after: str | None) -> Rebuilt:
         f"SELECT body FROM commands {_CHOSEN} AND action != 'rebuild' ORDER BY at",
         **chosen,
     )
-    cards = _fold(scope, merge(attempts, orders, key=_arrival))
+    states = _fold(scope, merge(attempts, orders, key=_arrival))
     published = scope.events(Scorecard, f"SELECT body FROM scorecards {_CHOSEN}", **chosen)
     for known in published:
-        card = cards.setdefault(known.test_id, Card(known.project, known.test_id))
+        status = states.setdefault(known.test_id, TestState(known.project, known.test_id)).status
         # So that a transition is emitted if, and only if, subscribers have heard otherwise.
-        card.band, card.band_since = known.band, known.band_since
-        card.quarantined_since = known.quarantined_since
+        status.band, status.band_since = known.band, known.band_since
+        status.quarantined_since = known.quarantined_since
     for test_id, sequence in _sequences(scope, chosen):
-        if test_id in cards:
-            cards[test_id].sequence = max(cards[test_id].sequence, sequence)
-    scope.platform.log.append([_command(scope, card) for card in cards.values()])
-    return Rebuilt(len(cards), len(attempts), tests[-1])
+        if test_id in states:
+            states[test_id].sequence = max(states[test_id].sequence, sequence)
+    scope.platform.log.append([_command(scope, state) for state in states.values()])
+    return Rebuilt(len(states), len(attempts), tests[-1])
 
 
 def _resend_policies(scope: Scope) -> None:
@@ -124,28 +124,28 @@ def _arrival(event: Attempt | Command) -> int:
     return event.at if isinstance(event, Command) else event.received_at or 0
 
 
-def _fold(scope: Scope, events: Iterable[Attempt | Command]) -> dict[str, Card]:
+def _fold(scope: Scope, events: Iterable[Attempt | Command]) -> dict[str, TestState]:
     """Each event is scored under the policy of its time."""
     policies: dict[int, Policy] = defaultdict(Policy)
     for version in range(1, scope.policy_version + 1):
         if stored := scope.platform.latest.stored_policy(scope.project, version):
             policies[version] = parse_policy(stored.text)
-    cards: dict[str, Card] = {}
+    states: dict[str, TestState] = {}
     for event in events:
-        if card := cards.get(event.test_id):
-            event.policy_version = event.policy_version or card.policy_version
-        cards[event.test_id], _ = scorer.step(card, event, lambda _, version: policies[version])
-    return cards
+        if state := states.get(event.test_id):
+            event.policy_version = event.policy_version or state.policy_version
+        states[event.test_id], _ = scorer.step(state, event, lambda _, version: policies[version])
+    return states
 
 
-def _command(scope: Scope, card: Card) -> Command:
+def _command(scope: Scope, state: TestState) -> Command:
     return Command(
-        command_id=ID_PREFIX + uuid4().hex,
-        project=card.project,
-        test_id=card.test_id,
+        command_id=REBUILD_PREFIX + uuid4().hex,
+        project=state.project,
+        test_id=state.test_id,
         action="rebuild",
         at=scope.platform.clock(),
         actor=scope.signed("flakeband"),
-        card=msgspec.msgpack.encode(card),
+        card=scorer.STATE.pack(state),
         policy_version=scope.policy_version,
     )

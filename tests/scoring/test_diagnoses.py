@@ -94,3 +94,13 @@ def test_a_break_whose_very_commits_then_pass_was_flakiness():
         for commit in "abc":
             story.runs(mark, commit_sha=commit * 40)
     assert [item.kind for item in story.card().evidence] == ["proof"] * 3
+
+
+def test_a_frequent_flake_is_no_drift_once_its_runs_under_the_old_version_are_forgotten():
+    story = sound(model_version="v1").runs("F.F." * 5, model_version="v1")
+    assert "drift" not in story.runs("FF.F." * 25, model_version="v2").causes()
+
+
+def test_a_drift_outlasts_the_memory_of_its_first_failure():
+    story = sound(model_version="v1").runs("F" * 70, FAULT, model_version="v2")
+    assert story.causes()["drift"].job_id == "job-41"

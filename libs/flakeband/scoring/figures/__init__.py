@@ -1,0 +1,1 @@
+"""Numbers that describe a test: its score, its rates and its latest runs."""

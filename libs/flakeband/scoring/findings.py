@@ -1,0 +1,166 @@
+"""What a test's remembered failures show: evidence, excuses, noise and breaks.
+
+This is the costly part of an assessment. It is a function of `Facts` alone, which most passes leave
+as they were, so an assessment with equal facts can take the findings of the one before.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from flakeband.events import Cause, Evidence
+from flakeband.events.cards import EvidenceKind
+from flakeband.policy import BrokenPolicy
+from flakeband.scoring.history.runs import RunFailure
+from flakeband.scoring.rules import diagnoses, witnesses
+from flakeband.scoring.rules.evidence import (
+    Failures,
+    Streak,
+    default_streaks,
+    evidence_kinds,
+    evidence_of,
+    final_streak,
+)
+from flakeband.scoring.rules.noise import Noise, failure_chance, noise, noise_rate, pooled
+from flakeband.scoring.rules.witnesses import Standard
+
+MAX_EXCUSES = 16
+# An excuse carries this much evidence along, to show it after the history has forgotten it.
+EXCUSE_EVIDENCE = 4
+
+
+class Facts(Struct, frozen=True, gc=False):
+    environments: tuple[Failures, ...]
+    # Evidence that stands behind an excuse, and that the history no longer has.
+    kept: tuple[Evidence, ...]
+    standard: Standard
+    broken: BrokenPolicy
+    # A rate is taken over this many runs at least.
+    fewest_runs: int
+    # A default-branch failure is excused with no evidence.
+    trusting: bool
+
+
+class Excused(Struct, frozen=True, gc=False):
+    """A way of failing that is the test's own flakiness."""
+
+    signature: str
+    # The strongest, oldest first; none if the policy asks for none.
+    evidence: list[Evidence]
+    witnesses: int
+
+
+class Findings(Struct, frozen=True, gc=False):
+    facts: Facts
+    evidence: list[Evidence]
+    excused: list[Excused]
+    noise: dict[str, Noise]
+    # Breaks that no pass has ended yet.
+    breaks: list[Cause]
+    # The time of the newest evidence, and of the newest proof or blip that is excused; or -1.
+    newest_evidence_at: int
+    newest_excused_at: int
+
+
+def findings_of(facts: Facts) -> Findings:
+    """A long streak is judged by what is known without it, and counts if it is no break."""
+    streaks = {env.env_id: default_streaks(env.runs) for env in facts.environments}
+    suspects = [
+        (name, streak)
+        for name, found in streaks.items()
+        for streak in found
+        if len(streak) >= facts.broken.runs
+    ]
+    findings = _without(suspects, facts, streaks)
+    breaks = _breaks(suspects, findings) if suspects else suspects
+    if breaks != suspects:
+        findings = _without(breaks, facts, streaks)
+    findings.breaks.extend(
+        diagnoses.broken_since(streak[0], name)
+        for name, streak in breaks
+        if streak[-1].mended_at is None
+    )
+    return findings
+
+
+def _breaks(suspects: list[tuple[str, Streak]], known: Findings) -> list[tuple[str, Streak]]:
+    facts = known.facts
+    environments = {env.env_id: env for env in facts.environments}
+    ends = {name: env.runs[-1].position for name, env in environments.items()}
+    rates = {n: noise_rate(found, ends[n], facts.fewest_runs) for n, found in known.noise.items()}
+    familiar = {item.signature for item in known.evidence} | {e.signature for e in known.excused}
+    wrong_clock = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
+    breaks = []
+    for name, streak in suspects:
+        chance = failure_chance(rates.get(name), ends[name].runs, pooled(rates.values()))
+        is_the_clock = wrong_clock and all(diagnoses.SYNC in run.outcomes for run in streak)
+        if not is_the_clock and (part := diagnoses.broken(streak, chance, familiar, facts.broken)):
+            breaks.append((name, part))
+    return breaks
+
+
+def _without(
+    breaks: list[tuple[str, Streak]], facts: Facts, streaks: dict[str, list[Streak]]
+) -> Findings:
+    broken = {run.key for _, streak in breaks for run in streak}
+    kinds: dict[bytes, EvidenceKind] = {}
+    evidence: list[Evidence] = []
+    for env in facts.environments:
+        kinds |= evidence_kinds(env, streaks[env.env_id], broken, facts.standard.policy)
+        for run in env.runs[env.expired :]:
+            if kind := kinds.get(run.key):
+                evidence += evidence_of(run, kind, env.env_id)
+    evidence = witnesses.admitted(evidence, facts.standard)
+    explained = (broken - kinds.keys()).union(*[env.drifted for env in facts.environments])
+    excused = _excused(evidence, facts.kept)
+    if facts.trusting:
+        excused = _with_default_failures(excused, facts, explained)
+    signatures = {each.signature for each in excused}
+    if facts.standard.thin:
+        kinds = {key: kind for key, kind in kinds.items() if kind == "proof"}
+
+    found = {}
+    for env in facts.environments:
+        unproven = [run for run in env.runs if kinds.get(run.key, "echo") == "echo"]
+        alike = {run.key for run in unproven if run.signatures <= signatures}
+        left_out = explained | {run.key for run in _failing_now(env, streaks[env.env_id])}
+        if own := noise(env, kinds, alike, left_out):
+            found[env.env_id] = own
+    firm = [item.at for item in evidence if item.kind != "echo" and item.signature in signatures]
+    newest = max([item.at for item in evidence], default=-1)
+    return Findings(facts, evidence, excused, found, [], newest, max(firm, default=-1))
+
+
+def _failing_now(env: Failures, streaks: list[Streak]) -> list[RunFailure]:
+    """Failures that no pass has followed yet. They may be the start of a break."""
+    on_default = streaks[-1] if streaks and streaks[-1][-1].mended_at is None else []
+    return on_default + final_streak(env)
+
+
+def _excused(evidence: Sequence[Evidence], kept: Sequence[Evidence]) -> list[Excused]:
+    by_signature: dict[str, list[Evidence]] = {}
+    for item in (*kept, *evidence):
+        by_signature.setdefault(item.signature, []).append(item)
+    return [
+        Excused(
+            signature,
+            witnesses.strongest(items, EXCUSE_EVIDENCE),
+            len(set(map(witnesses.witness, items))),
+        )
+        for signature, items in by_signature.items()
+        if witnesses.excused_signature(items)
+    ][-MAX_EXCUSES:]
+
+
+def _with_default_failures(
+    excused: list[Excused], facts: Facts, explained: set[bytes]
+) -> list[Excused]:
+    """A policy that goes by a figure has no evidence to ask for, and takes what it has seen."""
+    seen = {
+        error.signature: Excused(error.signature, [], 0)
+        for env in facts.environments
+        for run in env.runs[env.expired :]
+        if run.default_branch and run.key not in explained
+        for error in run.errors
+    }
+    return list((seen | {each.signature: each for each in excused}).values())[-MAX_EXCUSES:]

@@ -1,0 +1,138 @@
+"""Which failures show that a test fails by chance: proofs, blips and echoes."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+
+from msgspec import Struct
+
+from flakeband.events import Evidence
+from flakeband.events.cards import EvidenceKind
+from flakeband.policy import EvidencePolicy
+from flakeband.scoring.history.runs import Position, RunFailure
+
+Streak = list[RunFailure]
+
+_ORDER = attrgetter("at", "key")
+
+
+class Failures(Struct, frozen=True, gc=False):
+    """All that the rules read of one environment. Most passes leave it as it was."""
+
+    env_id: str
+    runs: tuple[RunFailure, ...]
+    # How many of them, from the oldest, are too old to be evidence.
+    expired: int
+    # Failures before these positions may be forgotten: among all runs, and the default branch's.
+    complete_from: int
+    default_complete_from: int
+    # The environment's position, if its newest run is the last of them and had no pass.
+    failing_at: Position | None
+    # The keys of those that a drift explains.
+    drifted: frozenset[bytes]
+
+
+def evidence_kinds(
+    env: Failures, streaks: Sequence[Streak], broken: Collection[bytes], policy: EvidencePolicy
+) -> dict[bytes, EvidenceKind]:
+    """The kind of each run that is evidence, by its key. `broken` has the keys of any break."""
+    kinds: dict[bytes, EvidenceKind] = {
+        run.key: "proof" for run in env.runs if proof(run, run.key in broken)
+    }
+    unproven = [(n, run) for n, run in enumerate(env.runs) if run.passed_at is None]
+    in_blips = {run.key for streak in streaks if blip(streak, env, policy) for run in streak}
+    times = Counter([run.branch for _, run in unproven])
+    for index, run in unproven:
+        if run.key in in_blips and run.key not in broken:
+            kinds[run.key] = "blip"
+        elif not run.default_branch and times[run.branch] == 1 and echo(index, env):
+            kinds[run.key] = "echo"
+    for key in env.drifted:
+        kinds.pop(key, None)
+    return kinds
+
+
+def proof(run: RunFailure, in_break: bool) -> bool:
+    """It failed and passed on the same code. In a break, only a later pass shows that."""
+    return run.passed_at is not None and (run.passed_at > run.at or not in_break)
+
+
+def blip(streak: Streak, env: Failures, policy: EvidencePolicy) -> bool:
+    """One or two failures on the default branch between passes, which no other branch inherited."""
+    first = streak[0]
+    if len(streak) > policy.blip_runs or first.mended_at is None:
+        return False
+    if first.position.default_runs <= env.default_complete_from:
+        return False
+    if first.position.runs <= env.complete_from or any(r.beside_new_versions for r in streak):
+        return False
+    # A short regression also fails every branch that runs meanwhile, and a flake does not.
+    indices = [bisect_left(env.runs, (run.at, run.key), key=_ORDER) for run in streak]
+    return all(1 + _alike_neighbours(n, env.runs) <= policy.blip_runs + 1 for n in indices)
+
+
+def echo(index: int, env: Failures) -> bool:
+    """A branch's only failure, between two runs that did not fail that way."""
+    is_newest = env.failing_at is not None and index == len(env.runs) - 1
+    follows_a_run = env.runs[index].position.runs > env.complete_from
+    return follows_a_run and not is_newest and not _alike_neighbours(index, env.runs)
+
+
+def default_streaks(runs: Sequence[RunFailure]) -> list[Streak]:
+    """The default branch's failures, grouped where no pass of that branch stands between."""
+    streaks: list[Streak] = []
+    following = None
+    for run in runs:
+        if run.default_branch and not run.flaky:
+            if run.position.default_runs != following:
+                streaks.append([])
+            streaks[-1].append(run)
+            following = run.position.default_runs + 1
+    return streaks
+
+
+def final_streak(env: Failures) -> Streak:
+    """The environment's newest runs, of any branch, as far back as they all failed."""
+    streak: Streak = []
+    expected = env.failing_at.runs if env.failing_at else -1
+    for run in reversed(env.runs):
+        if run.flaky or run.position.runs != (expected := expected - 1):
+            break
+        streak.insert(0, run)
+    return streak
+
+
+def evidence_of(run: RunFailure, kind: EvidenceKind, env_id: str) -> list[Evidence]:
+    return [
+        Evidence(
+            kind=kind,
+            signature=error.signature,
+            at=run.at,
+            job_id=run.job_id,
+            attempt_id=error.attempt_id,
+            env_id=env_id,
+            default_branch=run.default_branch,
+            branch=run.branch_name,
+            commit_sha=run.commit_sha,
+            hardware_id=run.place.board,
+            job_url=run.job_url,
+            passed_at=run.mended_at if kind == "blip" else run.passed_at,
+        )
+        for error in run.errors
+    ]
+
+
+def _alike_neighbours(index: int, runs: Sequence[RunFailure]) -> int:
+    """How many runs in a row, before and after this one, failed as it did."""
+    own, count = runs[index], 0
+    for step in -1, 1:
+        other = index + step
+        while (
+            0 <= other < len(runs)
+            and runs[other].position.runs - own.position.runs == other - index
+            and not runs[other].flaky
+            and not own.signatures.isdisjoint(runs[other].signatures)
+        ):
+            count, other = count + 1, other + step
+    return count

@@ -1,0 +1,58 @@
+"""Which evidence is independent, and when it is enough to excuse one way of failing."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from msgspec import Struct
+
+from flakeband.events import Evidence
+from flakeband.policy import EvidencePolicy
+
+
+class Standard(Struct, frozen=True, gc=False):
+    """What is asked of one test's evidence."""
+
+    policy: EvidencePolicy
+    # The test has too few runs for blips to mean anything.
+    thin: bool
+    several_boards: bool
+    # It flakes so seldom that the default branch may well have been spared by chance.
+    seldom: bool
+
+
+def witness(item: Evidence) -> tuple[object, ...]:
+    """Items with the same witness count once."""
+    if not item.default_branch:
+        return "branch", item.branch
+    if item.kind == "blip":
+        return "blip", item.env_id, item.passed_at
+    return "commit", item.commit_sha or item.job_id
+
+
+def admitted(evidence: Sequence[Evidence], standard: Standard) -> list[Evidence]:
+    """An echo could be a branch's own fault, so it only backs a signature with other evidence."""
+    policy = standard.policy
+    firm = {item.signature for item in evidence if item.kind != "echo"}
+    return [
+        item
+        for item in evidence
+        if (item.default_branch or not policy.default_branch_only)
+        and (item.kind == "proof" or not standard.thin)
+        and (item.kind != "echo" or (policy.echoes and item.signature in firm))
+    ]
+
+
+def excused_signature(evidence: Sequence[Evidence]) -> bool:
+    """Whether this evidence, all of one signature, shows it to be the test's own flakiness."""
+    if any(item.kind == "proof" and item.default_branch for item in evidence):
+        return True
+    return len(set(map(witness, evidence))) >= 2 and any(e.kind != "echo" for e in evidence)
+
+
+def strongest(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
+    """The best few items, each from another witness, oldest first."""
+    ranked = sorted(evidence, key=lambda i: (i.kind == "proof", i.default_branch, i.at))
+    best: dict[object, Evidence] = {}
+    while ranked and len(best) < count:
+        best.setdefault(witness(ranked[-1]), ranked.pop())
+    return sorted(best.values(), key=attrgetter("at"))

@@ -1,0 +1,69 @@
+"""A test's state that comes from elsewhere: from its old name, or worked out from history."""
+
+from msgspec.structs import replace
+
+from flakeband.events import Command
+from flakeband.policy import Policy
+from flakeband.scoring.history.merging import merge
+from flakeband.scoring.state import TestState
+from flakeband.scoring.status import Goal, Status
+
+MAX_FORMER_IDS = 8
+REBUILD_PREFIX = "rebuild-"
+
+
+def hand_over(test: TestState, rename: Command, packed: bytes) -> tuple[TestState, Command]:
+    """The first half of a rename: what is left under the old id, and the order for the new one."""
+    assert rename.other_test_id is not None
+    order = replace(
+        rename,
+        command_id=f"adopt-{rename.command_id}",
+        action="adopt",
+        test_id=rename.other_test_id,
+        other_test_id=test.test_id,
+        card=packed,
+    )
+    left = TestState(
+        test.project,
+        test.test_id,
+        status=Status(band=test.status.band, released_by="renamed"),
+        sequence=test.sequence,
+        commands=test.commands,
+        renamed_to=rename.other_test_id,
+    )
+    return left, order
+
+
+def adopt(new: TestState, old: TestState, policy: Policy) -> TestState:
+    """The old test's state under the new id, with the runs that the new id has had meanwhile."""
+    merge(old.history, new.history, policy.evidence.days)
+    old.former_ids = [*old.former_ids, *new.former_ids, old.test_id][-MAX_FORMER_IDS:]
+    old.test_id, old.sequence, old.commands = new.test_id, new.sequence, new.commands
+    old.owner, old.test_file = new.owner or old.owner, new.test_file or old.test_file
+    old.test_blob = new.test_blob or old.test_blob
+    status = old.status
+    status.band, status.manual = new.status.band, new.status.manual or status.manual
+    if new.status.grounds and not status.grounds:
+        status.grounds, status.kept_evidence = new.status.grounds, new.status.kept_evidence
+        status.probation = False
+        environments = old.history.environments
+        status.goals = {
+            name: Goal(goal.needed, environments[name].position, goal.since)
+            for name, goal in new.status.goals.items()
+            if name in environments
+        }
+    return old
+
+
+def take_over(test: TestState, rebuilt: TestState, policy: Policy) -> TestState:
+    """Events go on arriving while history is read, and none of them may be undone."""
+    orders = [name for name in test.commands if not name.startswith(REBUILD_PREFIX)]
+    if orders and orders[-1] not in rebuilt.commands:
+        return test
+    merge(rebuilt.history, test.history, policy.evidence.days)
+    rebuilt.commands = [*rebuilt.commands, test.commands[-1]]
+    if test.sequence >= rebuilt.sequence:
+        rebuilt.sequence, told = test.sequence, test.status
+        rebuilt.status.band, rebuilt.status.band_since = told.band, told.band_since
+        rebuilt.status.quarantined_since = told.quarantined_since
+    return rebuilt
