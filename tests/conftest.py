@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.builders import SHARED
+from tools.kafka_broker import GuardedBroker
 
 # Tests run side by side, where the threads of numerical libraries only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -48,3 +49,18 @@ def _no_outside_settings(tmp_path_factory):
 def _own_state_folder(monkeypatch, tmp_path_factory, request):
     name = f"state-{abs(hash(request.node.nodeid))}"
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / name))
+
+
+@pytest.fixture(scope="session")
+def running_broker(tmp_path_factory):
+    with GuardedBroker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def broker(running_broker):
+    """A broker with no topics and no groups."""
+    from tests.runtime.rig import wipe  # it brings Kafka's clients, which are slow to load
+
+    wipe(running_broker.address)
+    return running_broker

@@ -10,10 +10,11 @@ from flakeband.api.client import project_path
 from flakeband.backtest import Backtest
 from flakeband.events import BandTransition, Batch, QuarantineList, Scorecard
 from flakeband.events.catalogue import key_of
+from flakeband.events.lists import LIST_VERSION
 from flakeband.quarantine.entries import entry_of
 from flakeband.scoring.state import TestState
 from flakeband_services.runtime.embedded.shell import LOG_FILE
-from flakeband_services.runtime.folding import open_envelope
+from flakeband_services.runtime.states import open_envelope
 from tools.servers import Server
 
 
@@ -59,7 +60,7 @@ class Oracle:
                 if fields := _unequal(card, msgspec.json.decode(body, type=Scorecard)):
                     found.append(f"the scorecard of {card.test_id} differs in {fields}")
 
-        body = gateway.client.get(project_path(self.project, "quarantine"))
+        body = gateway.client.get(project_path(self.project, "quarantine"), version=LIST_VERSION)
         listed = msgspec.json.decode(body, type=QuarantineList).entries
         entries = [entry for entry in map(entry_of, cards) if entry.listed]
         if [(e.test_id, e.band, e.excuses) for e in listed] != [
@@ -71,7 +72,7 @@ class Oracle:
 
 def scorer_states(server: Server) -> dict[str, TestState]:
     if server.kafka:
-        stored = _changelog(server, "flakeband-scorer-state-changelog")
+        stored = changelog(server.kafka, "flakeband-scorer-state-changelog").items()
     else:
         with closing(sqlite3.connect(server.data / LOG_FILE)) as db:
             stored = db.execute("SELECT key, data FROM states WHERE consumer = 'scorer'").fetchall()
@@ -80,8 +81,8 @@ def scorer_states(server: Server) -> dict[str, TestState]:
     }
 
 
-def _changelog(server: Server, topic: str) -> list[tuple[str, bytes]]:
-    with closing(KafkaConsumer(bootstrap_servers=server.kafka, check_crcs=False)) as consumer:
+def changelog(address: str, topic: str) -> dict[str, bytes]:
+    with closing(KafkaConsumer(bootstrap_servers=address, check_crcs=False)) as consumer:
         lanes = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         ends, newest = consumer.end_offsets(lanes), {}
         consumer.assign(lanes)
@@ -89,7 +90,7 @@ def _changelog(server: Server, topic: str) -> list[tuple[str, bytes]]:
         while any(consumer.position(lane) < end for lane, end in ends.items()):
             for records in consumer.poll(timeout_ms=200).values():
                 newest |= {record.key.decode(): record.value for record in records}
-    return list(newest.items())
+    return {key: value for key, value in newest.items() if value is not None}
 
 
 def _unequal(wanted: msgspec.Struct, held: msgspec.Struct | None) -> str:

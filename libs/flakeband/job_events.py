@@ -10,7 +10,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
-from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, UNKNOWN_SIGNATURE
+from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, MAX_COUNT, UNKNOWN_SIGNATURE
 from flakeband.failures.incidents import mark_incidents
 from flakeband.failures.reasons import derive_reason
 from flakeband.failures.signature import error_text, signature
@@ -20,7 +20,6 @@ MAX_TEXT = 32_000
 MAX_FAILURES = 2_000
 MAX_JOB_BYTES = 700_000
 JOB_MESSAGE, JOB_STACK = 1_000, 3_000
-MAX_COUNT = 2**31 - 1
 
 _COPIED = (
     "job_id", "run_id", "branch", "commit_sha", "change_id", "env_tier", "hardware_id",
@@ -61,7 +60,7 @@ def job_events(
             skipped.append(first.test_id)
 
     failed = [attempt for run in troubled for attempt in run if attempt.status == "fail"]
-    _sign_failures(failed)
+    sign_failures(failed)
     for stamped in troubled:
         _share_signature(stamped)
     mark_incidents(failed, tests, listing.policy.incident)
@@ -162,13 +161,13 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:keep]}\n[… {len(text) - 2 * keep} characters cut …]\n{text[-keep:]}"
 
 
-def _sign_failures(failed: list[Attempt]) -> None:
+def sign_failures(failed: list[Attempt]) -> None:
+    """Give each failure the signature and the reason that its producer has left out."""
     known: dict[tuple[str | None, str | None], str] = {}
     for attempt in failed:
         text = attempt.error_message, attempt.stack_trace
-        if text not in known:
-            known[text] = signature(*text)
-        attempt.signature = known[text]
+        if attempt.signature is None:
+            attempt.signature = known[text] = known.get(text) or signature(*text)
         attempt.fail_reason = attempt.fail_reason or derive_reason(error_text(*text))
 
 

@@ -13,7 +13,6 @@ from flakeband.sidecar.settings import Settings
 from tests.compatibility import story
 from tests.compatibility.release import FIXTURES, fill_broker, recorded, server_at, unpack
 from tests.runtime.platforms import Platform
-from tools.kafka_broker import Broker
 
 RELEASED = recorded("answers")
 # Sentences for people, which any version may reword.
@@ -117,14 +116,13 @@ def test_a_backup_is_restored_with_the_same_answers(tmp_path):
 
 
 @pytest.mark.kafka
-def test_a_clusters_topics_give_the_same_answers_and_go_on(tmp_path):
+def test_a_clusters_topics_give_the_same_answers_and_go_on(tmp_path, broker):
     stored = recorded("kafka-answers")
-    with Broker(tmp_path / "broker") as broker:
-        fill_broker(broker.address)
-        with server_at(story.OPENED, tmp_path / "data", "--kafka", broker.address) as server:
-            platform = Platform(tmp_path, server.ready())
-            assert not list(differences(stored, story.answers(platform)))
-            assert_goes_on(platform, stored)
+    fill_broker(broker.address)
+    with server_at(story.OPENED, tmp_path / "data", "--kafka", broker.address) as server:
+        platform = Platform(tmp_path, server.ready())
+        assert not list(differences(stored, story.answers(platform)))
+        assert_goes_on(platform, stored)
 
 
 def test_a_cached_list_still_excuses_while_the_server_is_away(tmp_path):
@@ -144,3 +142,13 @@ def test_the_comparison_allows_new_fields_and_words_and_nothing_else():
     assert not list(differences(old, old | {"why": "new words", "more": 1}))
     for change in {"band": "green"}, {"why": ""}, {"excuses": []}, {"excuses": [{}]}:
         assert list(differences(old, old | change))
+
+
+def test_a_directory_in_which_release_1_stored_an_overflowed_sum_starts_and_heals(tmp_path):
+    with server_at(story.OPENED, unpack("overflowed", tmp_path / "data")) as server:
+        platform = Platform(tmp_path, server.ready())
+        bench = {"project": "huge", "hardware_id": "rig-0"}
+        publish(platform, "huge", story.job("c", story.WRITTEN, {"t": "."}, **bench))
+
+        assert platform.get("huge", "quarantine")["suite_size"] == 1
+        assert not server.metric("flakeband_failed_keys")

@@ -40,7 +40,8 @@ def test_the_gauges_follow_the_project_and_name_no_test(robots):
     def read():
         gauges.refresh()
         samples = [sample for family in gauges.collect() for sample in family.samples]
-        assert {name for s in samples for name in s.labels} == {"project", "band", "quarantine"}
+        labels = {name for s in samples for name in s.labels}
+        assert labels == {"project", "band", "quarantine", "topic"}
         return {
             (s.name.removeprefix("flakeband_project_"), *list(s.labels.values())[1:]): s.value
             for s in samples

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from flakeband.api.client import project_path
 from flakeband.cli import main
+from flakeband.events.lists import LIST_VERSION
 from tools.kafka_broker import free_port
 from tools.servers import Server, wait_for
 
@@ -43,7 +44,8 @@ class Platform:
         return self.gateway.get(project_path(project, route), **query)
 
     def listed(self, project):
-        return {entry["test_id"]: entry for entry in self.get(project, "quarantine")["entries"]}
+        entries = self.get(project, "quarantine", version=LIST_VERSION)["entries"]
+        return {entry["test_id"]: entry for entry in entries}
 
 
 @contextmanager

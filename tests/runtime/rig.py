@@ -1,5 +1,6 @@
 """A toy service that shows any lost, repeated or reordered event, and a runtime around it."""
 
+import sqlite3
 import zlib
 from contextlib import closing
 
@@ -12,9 +13,11 @@ from flakeband.events.catalogue import TOPICS
 from flakeband.policy import Policy
 from flakeband.stored_state import StateFormat
 from flakeband_services.runtime.cluster.shell import KafkaRuntime
+from flakeband_services.runtime.cluster.topics import changelog_of
 from flakeband_services.runtime.contract import Processor, Service, Sink, View
-from flakeband_services.runtime.embedded.shell import EmbeddedRuntime
+from flakeband_services.runtime.embedded.shell import LOG_FILE, EmbeddedRuntime
 from flakeband_services.runtime.supervisor import Supervisor
+from tools.oracle import changelog
 from tools.servers import wait_for
 
 
@@ -44,8 +47,8 @@ def finding(name, summary, at=0):
 
 def step(tally, event, policies):
     """Not idempotent, so that it is the runtime that must make each event count once."""
-    if event.job_id == "bug":
-        raise ZeroDivisionError
+    if event.job_id == "drop":
+        return None, []
     tally = tally or Tally(event.test_id)
     tally.count += 1
     tally.digest = zlib.crc32(event.attempt_id.encode(), tally.digest)
@@ -128,6 +131,10 @@ class EmbeddedRig(Rig):
         super().__init__()
         self.folder = folder
 
+    def stored_keys(self):
+        with closing(sqlite3.connect(self.folder / LOG_FILE)) as db:
+            return {key for (key,) in db.execute("SELECT key FROM states")}
+
     def runtime(self, _processor):
         return EmbeddedRuntime(self.folder, self.supervisor, lambda: self.now)
 
@@ -136,6 +143,9 @@ class KafkaRig(Rig):
     def __init__(self, address):
         super().__init__()
         self.address = address
+
+    def stored_keys(self):
+        return set(changelog(self.address, changelog_of(TALLY)))
 
     def runtime(self, processor):
         connection = Connection.to(self.address)

@@ -6,10 +6,22 @@ import msgspec
 import pytest
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, DeadLetter, Finding, Job, PolicyVersion, QuarantineEntry
+from flakeband.events import (
+    Attempt,
+    BoardHealth,
+    DeadLetter,
+    FailedKey,
+    Finding,
+    Job,
+    PolicyVersion,
+    QuarantineEntry,
+    Suite,
+)
 from flakeband.events.codec import decode
 from flakeband.stored_state import StateFormat
 from flakeband_services.quarantine import service as quarantine
+from flakeband_services.runtime.cluster.worker import DROPPED_MS
+from flakeband_services.runtime.isolation import TICK_RETRY_MS
 from tests.builders import quarantined
 from tests.runtime.rig import TALLY, Tally, attempt, expected_findings, finding
 from tools.servers import wait_for
@@ -61,18 +73,97 @@ def test_bad_events_become_one_letter_each_and_the_stream_goes_on(rig):
     assert decode(letters[1].value) == lacking
 
 
-def test_a_bug_stops_the_worker_and_no_event_is_skipped(rig):
-    attempts = [attempt(1), attempt(2, job_id="bug"), attempt(3)]
-    rig.start().append(attempts)
-    assert isinstance(wait_for(lambda: rig.supervisor.failure), ZeroDivisionError)
+def faulty_step(tally, event, policies):
+    """Each fault comes after the state has been changed."""
+    tally, [made] = TALLY.step(tally, event, policies)
+    match event.job_id:
+        case "raises":
+            raise ZeroDivisionError
+        case "bad output":
+            made.tests = 2**31
+        case "not finite":
+            board = BoardHealth(hardware_id="b", clock_offset_ms=float("inf"))
+            return tally, [made, Suite(project="p", boards=[board])]
+        case "bad state":
+            tally.alarm = "soon"
+        case "bad snapshot":
+            tally.count = 2**31
+    return tally, [made]
+
+
+def test_an_event_on_which_a_step_fails_is_set_aside_and_changes_nothing(rig):
+    faults = ["raises", "bad output", "not finite", "bad state", "bad snapshot"]
+    tests = ["sound", *faults]
+    before, after = ([attempt(n, test) for test in tests] for n in (1, 3))
+    bad = [attempt(2, fault, job_id=fault) for fault in faults]
+    rig.start(replace(TALLY, step=faulty_step)).append([*before, *bad, *after])
+    rig.settle()
     rig.stop()
 
-    def mended(tally, event, policies):
-        return TALLY.step(tally, attempt(event.started_at), policies)
+    assert rig.findings() == expected_findings(before + after)
+    assert len(rig.seen(Finding)) == len(before + after)
+    letters = {letter.key.decode(): letter for letter in rig.seen(DeadLetter)}
+    assert [decode(letters[f"p/{fault}"].value) for fault in faults] == bad
+    assert letters["p/raises"].cause == "tally failed on it: ZeroDivisionError()"
+    assert {(failed.test_id, failed.offset) for failed in rig.seen(FailedKey)} == {
+        (fault, letters[f"p/{fault}"].offset) for fault in faults
+    }
 
-    rig.start(replace(TALLY, step=mended))
+    rig.start().append(bad)
+    assert rig.viewed_at_start == dict.fromkeys(tests, 2)
     rig.settle()
-    assert rig.findings() == expected_findings([attempt(1), attempt(2), attempt(3)])
+    assert rig.findings() == expected_findings(before + after + bad)
+    assert len(rig.seen(DeadLetter)) == len(faults)
+
+
+def test_a_state_that_cannot_be_read_is_kept_and_a_failed_tick_is_put_off(rig):
+    def upgrade(data):
+        return b"damaged" if b"odd" in data else data
+
+    def tick(tally, now, policies):
+        return TALLY.tick(tally, now, policies) if now > 500_000 else 1 / 0
+
+    rig.start().append([attempt(1, "odd"), attempt(1, "odd too"), attempt(1, duration_ms=5000)])
+    rig.settle()
+    rig.stop()
+    rig.now = 6000
+    faulty = replace(
+        TALLY,
+        state=StateFormat("tally", Tally, upgrade),
+        tick=tick,
+        starts_over=lambda event: event.job_id == "anew",
+    )
+    rig.start(faulty).append([attempt(2, "odd"), attempt(2, "odd too", job_id="anew")])
+    wait_for(lambda: len(rig.seen(FailedKey)) == 2)
+    rig.now += TICK_RETRY_MS
+    wait_for(lambda: ("t#alarm", "rang") in rig.findings())
+    rig.settle()
+    rig.stop()
+    assert sorted(letter.key for letter in rig.seen(DeadLetter)) == [b"p/odd", b"p/t"]
+
+    mended = replace(TALLY, state=StateFormat("tally", Tally, lambda data: data))
+    rig.start(mended).append([attempt(2, "odd")])
+    rig.settle()
+    assert rig.viewed == {"odd": 2, "odd too": 1, "t": 1}
+
+
+def test_a_dropped_key_leaves_nothing_and_starts_anew(rig):
+    log = rig.start()
+    log.append([attempt(1, test, duration_ms=5000) for test in ("gone", "back", "kept")])
+    rig.settle()
+    log.append([attempt(2, test, job_id="drop") for test in ("gone", "back", "unknown")])
+    log.append([attempt(3, "back")])
+    rig.settle()
+    assert rig.viewed["back"] == 1
+
+    rig.now += DROPPED_MS
+    wait_for(lambda: rig.stored_keys() == {"p/back", "p/kept"})
+    wait_for(lambda: ("kept#alarm", "rang") in rig.findings())
+    rig.stop()
+    rig.start().append([attempt(4, test) for test in ("gone", "back", "kept")])
+    rig.settle()
+    assert rig.viewed == {"gone": 1, "back": 2, "kept": 2}
+    assert [name for name, summary in rig.findings() if summary == "rang"] == ["kept#alarm"]
 
 
 def test_a_tick_comes_when_due_after_a_restart_and_newer_state_is_refused(rig):

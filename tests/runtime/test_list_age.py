@@ -36,7 +36,7 @@ def test_the_list_lapses_until_the_scorer_is_back(broker, tmp_path, monkeypatch)
         return [answer("gate", "a.xml", "--project=p", *way) for way in ways]
 
     def listing():
-        return gateway.get("/api/v1/projects/p/quarantine")
+        return gateway.get("/api/v1/projects/p/quarantine", version=2)
 
     with serve("gateway,history") as gateway:
         gateway.ready()

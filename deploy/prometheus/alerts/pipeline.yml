@@ -41,6 +41,14 @@ groups:
           summary: "{{ $labels.consumer }} is over five minutes of work behind"
           runbook: docs/runbook.md#flakebandconsumerlag
 
+      # It lasts until someone acts, since gates excuse nothing for those tests meanwhile.
+      - alert: FlakebandFailedKeys
+        expr: max by (topic) (flakeband_failed_keys) > 0
+        labels: {severity: page}
+        annotations:
+          summary: Events of {{ $labels.topic }} could not be processed, and wait in dead letters
+          runbook: docs/runbook.md#flakebandfailedkeys
+
       - alert: FlakebandDeadLetters
         expr: sum by (topic) (increase(flakeband_dead_letters_total[1h])) > 0
         labels: {severity: ticket}

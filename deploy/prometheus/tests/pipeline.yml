@@ -78,3 +78,19 @@ tests:
             exp_annotations:
               summary: A message to lab has waited over 15 minutes
               runbook: docs/runbook.md#flakebandnotificationsfailing
+
+  # It outlasts the hour of FlakebandDeadLetters, and ends when the letters are dealt with.
+  - interval: 1m
+    input_series:
+      - {series: 'flakeband_failed_keys{topic="attempts"}', values: 0x4 2x90 0x10}
+      - {series: 'flakeband_failed_keys{topic="jobs"}', values: 0x106}
+    alert_rule_test:
+      - {alertname: FlakebandFailedKeys, eval_time: 3m, exp_alerts: []}
+      - {alertname: FlakebandFailedKeys, eval_time: 100m, exp_alerts: []}
+      - alertname: FlakebandFailedKeys
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: page, topic: attempts}
+            exp_annotations:
+              summary: Events of attempts could not be processed, and wait in dead letters
+              runbook: docs/runbook.md#flakebandfailedkeys

@@ -33,10 +33,18 @@ class Place(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Replay(Struct, forbid_unknown_fields=True):
+    """The letters to replay or to dismiss."""
+
     letters: Annotated[list[Place], Meta(max_length=1000)]
 
 
 class Replayed(Struct):
     replayed: int
     # Why each of the others, by its place, stays where it is.
+    kept: dict[str, str]
+
+
+class Dismissed(Struct):
+    dismissed: int
+    # Why each of the others, by its place, was left alone.
     kept: dict[str, str]

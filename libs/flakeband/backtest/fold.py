@@ -14,6 +14,7 @@ from flakeband.events import (
 from flakeband.policy import Policy
 from flakeband.quarantine.entries import entry_of
 from flakeband.quarantine.gate import Ruling, decide, failures
+from flakeband.quarantine.listing import ListBuilder
 from flakeband.scoring.scorecard import for_gates, scorecard
 from flakeband.scoring.state import TestState
 from flakeband.scoring.step import step
@@ -40,8 +41,7 @@ class Backtest:
         """The list as it stands, for these tests."""
         states = self._states.get(project, {})
         shown = [for_gates(states[test], self.policy) for test in sorted(tests) if test in states]
-        listed = [entry for entry in map(entry_of, shown) if entry.listed]
-        return QuarantineList(project=project, policy=self.policy, entries=listed)
+        return ListBuilder(project, self.policy).add(map(entry_of, shown)).build()
 
     def learn(self, attempts: Sequence[Attempt | Command], job: Job | None = None) -> list[Event]:
         """Take one project's events. Returns transitions, findings and the suite's changes."""

@@ -15,7 +15,7 @@ from flakeband.events.cards import (
     SignatureCount,
     WornOut,
 )
-from flakeband.events.findings import DeadLetter, Finding
+from flakeband.events.findings import DeadLetter, FailedKey, Finding
 from flakeband.events.lists import (
     BoardHealth,
     PolicyVersion,
@@ -40,6 +40,7 @@ Event = (
     | Correction
     | LabelModel
     | DeadLetter
+    | FailedKey
 )
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "Event",
     "Evidence",
     "Excuse",
+    "FailedKey",
     "Finding",
     "Job",
     "JobFailure",

@@ -10,6 +10,7 @@ from flakeband.events import (
     Correction,
     DeadLetter,
     Event,
+    FailedKey,
     Finding,
     Job,
     LabelModel,
@@ -39,6 +40,7 @@ TOPICS = {
     "suites": Topic("project", (Suite,), compacted=True),
     "findings": Topic("project", (Finding, Cluster), lasting=True),
     "dead-letters": Topic("source key", (DeadLetter,), lasting=True),
+    "failed-keys": Topic("source key/topic/resolved", (FailedKey,), compacted=True),
 }
 LASTING_DAYS = 365
 
@@ -57,6 +59,7 @@ TYPE_NUMBERS: dict[type[Event], int] = {
     Cluster: 11000,
     Correction: 12000,
     LabelModel: 13000,
+    FailedKey: 14000,
 }
 
 _TOPIC_OF = {kind: name for name, topic in TOPICS.items() for kind in topic.types}
@@ -65,6 +68,8 @@ _KEYS: dict[str, Any] = {
     "project/version": lambda event: f"{event.project}/{event.version}",
     "project": lambda event: event.project,
     "source key": lambda event: (event.key or b"").decode(errors="replace"),
+    # Processors write the one kind and the gateway the other, and neither may replace the other's.
+    "source key/topic/resolved": lambda event: f"{event.key}/{event.topic}/{event.resolved:d}",
 }
 _KEY_OF = {kind: _KEYS[topic.key] for topic in TOPICS.values() for kind in topic.types}
 

@@ -2,6 +2,9 @@
 
 import json
 import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -12,8 +15,9 @@ from fastavro import parse_schema, schemaless_reader, schemaless_writer
 from fastavro.read import LOGICAL_READERS
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Event, PolicyVersion
+from flakeband.events import Event, PolicyVersion, QuarantineEntry, Suite
 from flakeband.events.catalogue import TOPICS, TYPE_NUMBERS, key_of
+from flakeband.events.release1 import for_release1
 from flakeband.policy import parse_policy
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -22,17 +26,49 @@ SCHEMAS = (
     _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parents[1] / "schemas"
 )
 
+Headers = Sequence[tuple[str, bytes]]
+WHOLE_EVENT = "flakeband-event"
+# How MessagePack begins a float that is not finite, and an integer over 63 bits. Avro is too slow
+# to try on every event, and text that happens to match only costs that try.
+_BEYOND_AVRO = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]|\xcf[\x80-\xff]")
+
 
 class UndecodableError(FlakebandError):
     """A message that is not an event that this version can safely process."""
 
 
 def encode(event: Event) -> bytes:
-    header, schema = _writer(type(event))
-    message = BytesIO(header)
-    message.seek(len(header))
-    schemaless_writer(message, schema, msgspec.to_builtins(event, builtin_types=(bytes,)))
+    return _write(_newest_prefix(type(event)), event)
+
+
+def encode_record(event: Event) -> tuple[bytes, Headers]:
+    """A Kafka record's value and headers.
+
+    Release 1's gates pass over a value of a later schema, and would go on using an older entry.
+    So what they read stays in their schema, and the whole event rides in a header if it differs.
+    """
+    if not isinstance(event, QuarantineEntry | Suite | PolicyVersion):
+        return encode(event), ()
+    old = msgspec.convert(for_release1(event), type(event))
+    value = _write(_prefix(TYPE_NUMBERS[type(event)] + 1), old)
+    return value, () if old == event else [(WHOLE_EVENT, encode(event))]
+
+
+def _write(prefix: bytes, event: Event) -> bytes:
+    message = BytesIO(prefix)
+    message.seek(len(prefix))
+    record = msgspec.to_builtins(event, builtin_types=(bytes,))
+    schemaless_writer(message, _reader(prefix)[1], record)
     return message.getvalue()
+
+
+def check(event: Event) -> int:
+    """Raise unless both runtimes could store the event and read it back. Returns about its size."""
+    packed = msgspec.msgpack.encode(event)
+    _unpacker(type(event))(packed)
+    if _BEYOND_AVRO.search(packed):
+        decode(encode(event))
+    return len(packed)
 
 
 def decode(message: bytes) -> Event:
@@ -50,8 +86,15 @@ def decode(message: bytes) -> Event:
     return event
 
 
-def decode_record(topic: str, key: bytes | None, value: bytes | None) -> Event:
+def decode_record(
+    topic: str, key: bytes | None, value: bytes | None, headers: Headers = ()
+) -> Event:
     """Decode a Kafka record, and check that it stands under the right topic and key."""
+    for name, whole in headers:
+        # If a later version wrote the header, the value still says what release 1 needs.
+        if name == WHOLE_EVENT:
+            with suppress(UndecodableError):
+                return decode_record(topic, key, whole)
     event = decode(value or b"")
     if type(event) not in TOPICS[topic].types:
         raise UndecodableError(f"a {type(event).__name__} does not belong on {topic}")
@@ -84,10 +127,17 @@ def schema_files() -> dict[int, tuple[type[Event], Path]]:
 
 
 @cache
-def _writer(kind: type[Event]) -> tuple[bytes, Any]:
-    newest = max(number for number, (of, _) in schema_files().items() if of is kind)
-    header = b"\0" + newest.to_bytes(4)
-    return header, _reader(header)[1]
+def _newest_prefix(kind: type[Event]) -> bytes:
+    return _prefix(max(number for number, (of, _) in schema_files().items() if of is kind))
+
+
+def _prefix(schema_id: int) -> bytes:
+    return b"\0" + schema_id.to_bytes(4)
+
+
+@cache
+def _unpacker(kind: type[Event]) -> Callable[[bytes], Event]:
+    return msgspec.msgpack.Decoder(kind).decode
 
 
 @cache

@@ -26,7 +26,7 @@ class Finding(Struct, kw_only=True):
 
 
 class DeadLetter(Struct, kw_only=True):
-    """A message that could not be decoded, with where it stood and why it was set aside."""
+    """A message that could not be processed, with where it stood and why it was set aside."""
 
     topic: str
     partition: Count
@@ -37,3 +37,35 @@ class DeadLetter(Struct, kw_only=True):
     value: bytes | None = None
     # Set on the copy that follows a replay.
     replayed_at: Instant | None = None
+    # Set on the copy that follows a dismissal.
+    dismissed_at: Instant | None = None
+
+
+class FailedKey(Struct, kw_only=True):
+    """Events of a test, or of a project's triage, wait in dead letters.
+
+    Of two for one test and topic, the newer is that with the higher `order`.
+    """
+
+    project: str
+    test_id: str | None = None
+    # Where the newest of the letters stood.
+    topic: str
+    partition: Count
+    offset: int
+    at: Instant
+    # Every letter up to that one has been replayed or dismissed.
+    resolved: bool = False
+
+    @property
+    def key(self) -> str:
+        """The key that the events had."""
+        return self.project if self.test_id is None else f"{self.project}/{self.test_id}"
+
+    @property
+    def order(self) -> tuple[int, int, bool]:
+        return self.at, self.offset, self.resolved
+
+    @property
+    def place(self) -> str:
+        return f"{self.topic}/{self.partition}/{self.offset}"

@@ -6,6 +6,9 @@ from flakeband.events.cards import Cause, Excuse, Order
 from flakeband.events.terms import Band, Count, Instant
 from flakeband.policy import Policy
 
+# Version 1 is release 1's. Map whatever you add to the list for it, in `release1.py`.
+LIST_VERSION = 2
+
 
 class QuarantineEntry(Struct, kw_only=True):
     """A test as gates see it. An entry that is not `listed` takes the test off the list."""
@@ -84,7 +87,7 @@ class PolicyVersion(Struct, kw_only=True):
 class QuarantineList(Struct, kw_only=True):
     """The answer to `GET /api/v1/projects/{project}/quarantine`."""
 
-    version: int = 1
+    version: int = LIST_VERSION
     project: str
     policy: Policy = field(default_factory=Policy)
     policy_version: int = 0

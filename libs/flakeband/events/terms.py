@@ -14,7 +14,8 @@ RootCause = Literal["defect", "hardware_noise", "env_issue", "data_drift", "time
 # Milliseconds since 1970 UTC, up to the last instant that ClickHouse can hold.
 LAST_INSTANT = 10_413_791_999_999
 Instant = Annotated[int, Meta(ge=0, le=LAST_INSTANT, extra={"avro": "timestamp-millis"})]
-Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+MAX_COUNT = 2**31 - 1
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 HOUR = 3_600_000
 DAY = 24 * HOUR

@@ -7,6 +7,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from flakeband.events import BoardHealth, BoardLoad, Job
+from flakeband.events.terms import MAX_COUNT
 from flakeband.policy import BoardPolicy
 from flakeband.scoring.statistics import poisson_tail
 
@@ -51,7 +52,7 @@ def record(boards: dict[str, Board], job: Job, load: BoardLoad, number: int) -> 
         tests=_hashes(f.test_id for f in failures if not f.incident),
         incidents=_hashes(f.signature for f in failures if f.incident),
         sync_failures=len(synced),
-        clock_offset_ms=median(offsets) if offsets else None,
+        clock_offset_ms=_middle(offsets) if offsets else None,
     )
     board.jobs = [*board.jobs, latest][-REMEMBERED_JOBS:]
     return board
@@ -88,11 +89,16 @@ def examine(board: Board, boards: Iterable[Board], at: int, policy: BoardPolicy)
         since=old.since if bool(why) == old.flagged else at,
         why=why,
         jobs=len(own),
-        runs=sum(job.runs for job in own),
+        runs=min(sum(job.runs for job in own), MAX_COUNT),
         sound_test_failures=sum(map(len, sound)),
         sync_failures=sum(job.sync_failures for job in board.jobs),
         clock_offset_ms=offsets[-1] if offsets else None,
     )
+
+
+def _middle(values: list[float]) -> float:
+    """Their median. Halved first, since the sum of two huge ones is infinite."""
+    return 2 * median([value / 2 for value in values])
 
 
 def _hashes(names: Iterable[str]) -> list[int]:

@@ -1,10 +1,13 @@
 """The step over a project's jobs: the suite's size and usual runs, its boards, and incidents."""
 
 from collections.abc import Sequence
+from math import isfinite
 
+import msgspec
 from msgspec import Struct
 
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
+from flakeband.events.terms import MAX_COUNT
 from flakeband.failures.signature import headline
 from flakeband.policy import Policies, Policy
 from flakeband.stored_state import StateFormat
@@ -43,8 +46,23 @@ class Project(Struct, array_like=True):
     recent: dict[str, RecentJobs] = {}
 
 
-# Version 1 lacks only `recent`, which starts empty.
-STATE = StateFormat("triage", Project, lambda version_1: version_1)
+def _from_version_1(data: bytes) -> bytes:
+    """Mend a board's sum of runs and its clock's offset, which were stored even if they overflowed.
+
+    Version 1 also lacks `recent`, which starts empty.
+    """
+    project = msgspec.msgpack.decode(data)
+    suite, *_, known_boards = project
+    for health, jobs in [*known_boards.values(), *((health, []) for health in suite["boards"])]:
+        health["runs"] = min(health["runs"], MAX_COUNT)
+        if not isfinite(health["clock_offset_ms"] or 0):
+            health["clock_offset_ms"] = None
+        for job in jobs:
+            job[-1] = job[-1] if isfinite(job[-1] or 0) else None
+    return msgspec.msgpack.encode(project)
+
+
+STATE = StateFormat("triage", Project, _from_version_1)
 
 
 def step(
@@ -81,7 +99,7 @@ def step(
 def _suite_size(pipelines: dict[str, int], job: Job) -> int:
     """The largest recent pipeline, since the newest may still be running or may be a subset."""
     name = job.run_id or job.job_id
-    pipelines[name] = min(pipelines.get(name, 0) + job.runs, 2**31 - 1)
+    pipelines[name] = min(pipelines.get(name, 0) + job.runs, MAX_COUNT)
     if len(pipelines) > REMEMBERED_PIPELINES:
         del pipelines[next(iter(pipelines))]
     return max(pipelines.values())

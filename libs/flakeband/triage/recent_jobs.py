@@ -5,6 +5,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 from flakeband.events import Job, UsualRun
+from flakeband.events.terms import MAX_COUNT
 from flakeband.job_events import pack_hashes, unpack_hashes
 from flakeband.policy import GatePolicy
 
@@ -107,7 +108,7 @@ def _usual_run(jobs: RecentJobs) -> UsualRun:
     return UsualRun(
         env_id=jobs.usual.env_id,
         suite=jobs.usual.suite,
-        fewest_runs=min(sample.fewest_runs for sample in samples),
+        fewest_runs=min(MAX_COUNT, *(sample.fewest_runs for sample in samples)),
         most_skipped=max(sample.most_skipped for sample in samples),
         skipped_tests=pack_hashes(sorted(skipped)) if known else None,
     )

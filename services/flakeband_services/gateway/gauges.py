@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from flakeband.api.answers import Standing
+from flakeband.events.catalogue import TOPICS
 from flakeband_services.gateway.queries import cards
 from flakeband_services.gateway.scope import Platform, Scope
 
@@ -70,6 +71,12 @@ class ProjectGauges(Collector):
         yield from families.values()
         says = "1 if history answered the gateway's last check."
         yield GaugeMetricFamily("flakeband_gateway_history_up", says, self._history_up)
+        says = "Tests, or projects in triage, that have events waiting in dead letters."
+        failed = GaugeMetricFamily("flakeband_failed_keys", says, labels=["topic"])
+        topics = [each.topic for each in self._platform.latest.failed_keys()]
+        for topic in TOPICS:
+            failed.add_metric([topic], topics.count(topic))
+        yield failed
 
     def _samples(
         self, standing: Standing, stored_at: int

@@ -19,6 +19,7 @@ TABLES: dict[type, str] = {
     events.PolicyVersion: "policies",
     events.Suite: "suites",
     events.DeadLetter: "dead_letters",
+    events.FailedKey: "failed_keys",
     # Written last, so that whoever sees a card also finds the orders that led to it.
     events.Scorecard: "scorecards",
 }

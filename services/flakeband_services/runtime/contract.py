@@ -17,15 +17,16 @@ Clock = Callable[[], int]
 class Processor(Generic[State]):
     """A pure step over the events of one topic, with one state for each key.
 
-    A step may change the state it is given, and returns the one to keep. It must give no new
-    output for an event that it has seen. An exception stops the worker; no event is skipped.
+    A step may change the state it is given, and returns the one to keep, or None to drop the key.
+    It must give no new output for an event that it has seen. If it raises, or its state or an
+    output could not be read back, the event changes nothing and becomes a dead letter.
     """
 
     name: str
     topic: str
     # The state's type, a msgspec Struct, and the upgrades from its older versions.
     state: StateFormat[State]
-    step: Callable[[State | None, Any, Policies], tuple[State, Sequence[Event]]]
+    step: Callable[[State | None, Any, Policies], tuple[State | None, Sequence[Event]]]
     # Called before a changed state is stored, however many steps changed it. Its outputs depend
     # on the state alone, and go to compacted topics, where only the newest matters.
     snapshot: Callable[[State, Policies], Sequence[Event]] | None = None
@@ -33,6 +34,8 @@ class Processor(Generic[State]):
     due: Callable[[State], int | None] | None = None
     # Gets the time once `due` has passed, and may change the state.
     tick: Callable[[State, int, Policies], Sequence[Event]] | None = None
+    # Whether an event brings a whole new state, and so may go on without one that is damaged.
+    starts_over: Callable[[Any], bool] | None = None
 
 
 @dataclass(frozen=True)

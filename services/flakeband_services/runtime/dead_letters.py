@@ -1,9 +1,9 @@
 """Setting a message aside, so that the stream can go on."""
 
+import msgspec
 import structlog
 
-from flakeband.events import DeadLetter, Event
-from flakeband.events.catalogue import key_of, topic_of
+from flakeband.events import DeadLetter, Event, FailedKey
 from flakeband.events.codec import encode
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.contract import Sink
@@ -34,14 +34,21 @@ def set_aside(letter: DeadLetter) -> DeadLetter:
     return letter
 
 
-def lacking_policy(event: Event, partition: int, offset: int, now: int) -> DeadLetter:
-    """Scoring under another policy would be a guess; the letter can be replayed later."""
-    return DeadLetter(
-        topic=topic_of(event),
-        partition=partition,
-        offset=offset,
-        at=now,
-        cause=f"its policy version, {getattr(event, 'policy_version', 0)}, does not exist",
-        key=key_of(event).encode(),
-        value=encode(event),
+def value_of(event: Event) -> bytes:
+    try:
+        return encode(event)
+    except (OverflowError, ValueError):  # the embedded log takes some numbers that Avro does not
+        return msgspec.msgpack.encode(event)
+
+
+def failed_key(letter: DeadLetter) -> FailedKey:
+    """The notice to gates and alerts that the letter's key lacks an event."""
+    project, slash, test_id = (letter.key or b"").decode().partition("/")
+    return FailedKey(
+        project=project,
+        test_id=test_id if slash else None,
+        topic=letter.topic,
+        partition=letter.partition,
+        offset=letter.offset,
+        at=letter.at,
     )

@@ -1,40 +1,20 @@
 """Running a processor's steps over stored state, the same way in both runtimes."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import msgspec
-
 from flakeband.events import Event
-from flakeband.policy import Policies
-from flakeband_services.runtime.contract import Processor
+from flakeband_services.runtime.contract import Clock, Processor
+from flakeband_services.runtime.isolation import Delivery, Isolation
+from flakeband_services.runtime.policies import PolicyBook
+from flakeband_services.runtime.states import States, Stored
 
 # Of stored bytes; the objects that they decode to take several times as much.
 CACHE_BYTES = 32_000_000
 # States that one batch may hold open beside the cache.
 OPEN_STATES = 5_000
-
-
-class Envelope(msgspec.Struct, array_like=True):
-    """A stored state."""
-
-    state_version: int
-    # Of the last event in it, by which a redelivered one is known.
-    offset: int
-    due: int | None
-    state: msgspec.Raw
-
-
-open_envelope = msgspec.msgpack.Decoder(Envelope).decode
-_pack = msgspec.msgpack.Encoder().encode
-
-
-class Stored(NamedTuple):
-    key: str
-    due: int | None
-    data: bytes
 
 
 class Checkpoint(NamedTuple):
@@ -49,56 +29,103 @@ class _Slot:
     state: Any = None
     offset: int = -1
     size: int = 0
+    # What this batch has brought and made.
+    deliveries: list[Delivery] = field(default_factory=list)
+    outputs: list[Event] = field(default_factory=list)
+    # A step that fails may leave the state half changed, so nothing more is done with it.
+    failed: bool = False
 
 
 class Fold:
-    """Keeps recently used states decoded, and encodes each changed one once a batch."""
+    """Keeps recently used states decoded, and checks and encodes each changed one once a batch.
+
+    If anything fails for a key, its part of the batch is thrown away and done again in `Isolation`.
+    """
 
     def __init__(
         self,
         processor: Processor[Any],
-        policies: Policies,
+        policies: PolicyBook,
         load: Callable[[list[str]], Mapping[str, bytes]],
-        cache_bytes: int = CACHE_BYTES,
+        clock: Clock,
+        max_bytes: float = float("inf"),
     ) -> None:
         self._processor, self._policies, self._load = processor, policies, load
+        self._states, self._clock = States(processor, policies, max_bytes), clock
         self._cache: OrderedDict[str, _Slot] = OrderedDict()
-        self._room = cache_bytes
+        self._room = CACHE_BYTES
         self._open: dict[str, _Slot] = {}
-        self._outputs: list[Event] = []
+        # The slots' outputs again, in the order of their making.
+        self._made: list[tuple[_Slot, Sequence[Event]]] = []
 
     @property
     def open_states(self) -> int:
         return len(self._open)
 
-    def step(self, key: str, offset: int, event: Event) -> None:
+    def step(self, key: str, partition: int, offset: int, event: Event) -> None:
         slot = self._open.get(key) or self._take(key)
-        if offset > slot.offset:
-            slot.state, outputs = self._processor.step(slot.state, event, self._policies)
-            slot.offset = offset
-            self._outputs += outputs
+        if offset <= slot.offset:
+            return
+        slot.offset = offset
+        slot.deliveries.append((partition, offset, event))
+        if not slot.failed:
+            try:
+                self._policies.require(event)
+                slot.state, outputs = self._processor.step(slot.state, event, self._policies)
+                if outputs:
+                    self._keep(slot, outputs)
+            except Exception:
+                slot.failed = True
 
-    def tick(self, key: str, now: int) -> None:
-        if self._processor.tick:
-            slot = self._open.get(key) or self._take(key)
-            self._outputs += self._processor.tick(slot.state, now, self._policies)
+    def tick(self, key: str, partition: int, now: int) -> None:
+        slot = self._open.get(key) or self._take(key)
+        slot.deliveries.append((partition, slot.offset, now))
+        if self._processor.tick and slot.state is not None and not slot.failed:
+            try:
+                self._keep(slot, self._processor.tick(slot.state, now, self._policies))
+            except Exception:
+                slot.failed = True
+
+    def _keep(self, slot: _Slot, outputs: Sequence[Event]) -> None:
+        slot.outputs += outputs
+        self._made.append((slot, outputs))
 
     def checkpoint(self) -> Checkpoint:
         """End the batch. The caller must store the result before it goes on, or drop this fold."""
-        processor, outputs, states = self._processor, self._outputs, []
+        last: list[Event] = []
+        states = []
         for key, slot in self._open.items():
-            if processor.snapshot:
-                outputs += processor.snapshot(slot.state, self._policies)
-            due = processor.due(slot.state) if processor.due else None
-            data = _pack((processor.state.version, slot.offset, due, slot.state))
-            states.append(Stored(key, due, data))
-            slot.size = len(data) + len(key) + 100
-            self._room -= slot.size
-            self._cache[key] = slot
+            stored, outputs = self._seal(key, slot) or self._isolate(key, slot)
+            last += outputs
+            if stored:
+                states.append(stored)
+        made = [event for slot, outputs in self._made if not slot.failed for event in outputs]
         while self._room < 0:
             self._room += self._cache.popitem(last=False)[1].size
-        self._open, self._outputs = {}, []
-        return Checkpoint(outputs, states)
+        self._open, self._made = {}, []
+        return Checkpoint(made + last, states)
+
+    def _seal(self, key: str, slot: _Slot) -> tuple[Stored, Sequence[Event]] | None:
+        if slot.failed:
+            return None
+        try:
+            stored, snapshot = self._states.seal(key, slot.state, slot.offset, slot.outputs)
+        except Exception:
+            slot.failed = True
+            return None
+        slot.deliveries.clear()
+        slot.outputs.clear()
+        if not stored.dropped:
+            slot.size = len(stored.data) + len(key) + 100
+            self._room -= slot.size
+            self._cache[key] = slot
+        return stored, snapshot
+
+    def _isolate(self, key: str, slot: _Slot) -> tuple[Stored | None, Sequence[Event]]:
+        data = self._load([key]).get(key)
+        return Isolation(self._states, self._policies, key, data).run(
+            slot.deliveries, self._clock()
+        )
 
     def _take(self, key: str) -> _Slot:
         self.open([key])
@@ -115,7 +142,8 @@ class Fold:
                     missing.append(key)
         stored = self._load(missing) if missing else {}
         for key in missing:
-            if data := stored.get(key):
-                envelope = open_envelope(data)
-                state = self._processor.state.decode(envelope.state_version, envelope.state)
-                self._open[key] = _Slot(state, envelope.offset)
+            slot = self._open[key]
+            try:
+                slot.state, slot.offset = self._states.read(stored.get(key))
+            except Exception:
+                slot.failed = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from flakeband.errors import FlakebandError
 from flakeband.events import Event, PolicyVersion
 from flakeband.policy import Policy, parse_policy
 
@@ -26,10 +27,11 @@ class PolicyBook:
             self._parsed.pop((event.project, event.version), None)
             self._newest[event.project] = max(event.version, self._newest.get(event.project, 0))
 
-    def lacks(self, event: Event) -> bool:
-        """Whether the event names a version that is not here."""
+    def require(self, event: Event) -> None:
+        """Scoring under another policy than the one that the event names would be a guess."""
         version = getattr(event, "policy_version", 0)
-        return bool(version) and (getattr(event, "project", ""), version) not in self._texts
+        if version and (getattr(event, "project", ""), version) not in self._texts:
+            raise FlakebandError(f"its policy version, {version}, does not exist")
 
     def __call__(self, project: str, version: int) -> Policy:
         version = version or self._newest.get(project, 0)

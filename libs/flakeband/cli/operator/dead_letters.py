@@ -4,13 +4,14 @@ import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
+from typing import TypeVar
 
 import click
 import msgspec
 
 from flakeband.api.answers import Page
 from flakeband.api.client import Client
-from flakeband.api.maintenance import Place, Replay, Replayed
+from flakeband.api.maintenance import Dismissed, Place, Replay, Replayed
 from flakeband.api.words import moment, one_line
 from flakeband.cli.options import echo_json, json_option, url_option
 from flakeband.events import DeadLetter
@@ -19,6 +20,7 @@ from flakeband.events.codec import UndecodableError, decode
 ROUTE = "/api/v1/dead-letters"
 PAGE = 1000
 SHOWN_BYTES = 2000
+Done = TypeVar("Done", Replayed, Dismissed)
 
 
 def _place(text: str) -> Place:
@@ -47,7 +49,7 @@ def _line(letter: DeadLetter) -> str:
 
 @click.group()
 def dead_letters() -> None:
-    """List, show or replay messages that the server could not process."""
+    """List, show, replay or dismiss messages that the server could not process."""
 
 
 @dead_letters.command("list")
@@ -57,7 +59,7 @@ def dead_letters() -> None:
 @url_option
 @json_option
 def list_letters(limit: int, url: str, as_json: bool) -> None:
-    """List the letters that have not been replayed, each with its place and cause."""
+    """List the letters that wait to be replayed or dismissed, each with its place and cause."""
     letters = list(islice(_waiting(Client(url)), limit or None))
     if as_json:
         echo_json(letters)
@@ -89,16 +91,46 @@ def show(place: Place, url: str, as_json: bool) -> None:
 @json_option
 def replay(places: tuple[Place, ...], url: str, as_json: bool) -> None:
     """Send again the letters at PLACES, or all of them. Exits 1 if some still cannot be read."""
-    client, total = Client(url), Replayed(0, {})
+    client = Client(url)
     chosen = list(places or map(_place_of, _waiting(client)))
-    for start in range(0, len(chosen), PAGE):
-        answer = client.send("POST", f"{ROUTE}/replay", Replay(chosen[start : start + PAGE]))
-        done = msgspec.json.decode(answer, type=Replayed)
-        total = Replayed(total.replayed + done.replayed, total.kept | done.kept)
+    pages = _send(client, "replay", chosen, Replayed)
+    total = Replayed(sum(page.replayed for page in pages), _kept(pages))
+    _report(total, f"Replayed {total.replayed:,} of {len(chosen):,}.", as_json)
+
+
+@dead_letters.command()
+@click.argument("places", nargs=-1, type=_place)
+@click.option("--all", "everything", is_flag=True, help="Every letter that waits.")
+@url_option
+@json_option
+def dismiss(places: tuple[Place, ...], everything: bool, url: str, as_json: bool) -> None:
+    """Give up on the letters at PLACES. A test that has none left can be excused again."""
+    if bool(places) == everything:
+        raise click.UsageError("name the letters' places, or give --all")
+    client = Client(url)
+    chosen = list(dict.fromkeys(places or map(_place_of, _waiting(client))))
+    pages = _send(client, "dismiss", chosen, Dismissed)
+    total = Dismissed(sum(page.dismissed for page in pages), _kept(pages))
+    _report(total, f"Dismissed {total.dismissed:,} of {len(chosen):,}.", as_json)
+
+
+def _send(client: Client, action: str, places: list[Place], answer: type[Done]) -> list[Done]:
+    bodies = [Replay(places[start : start + PAGE]) for start in range(0, len(places), PAGE)]
+    return [
+        msgspec.json.decode(client.send("POST", f"{ROUTE}/{action}", body), type=answer)
+        for body in bodies
+    ]
+
+
+def _kept(pages: list[Done]) -> dict[str, str]:
+    return {place: why for page in pages for place, why in page.kept.items()}
+
+
+def _report(total: Done, summary: str, as_json: bool) -> None:
     if as_json:
         echo_json(total)
     else:
         for place, why in total.kept.items():
             click.echo(one_line(f"{place} stays: {why}"))
-        click.echo(f"Replayed {total.replayed:,} of {len(chosen):,}.")
+        click.echo(summary)
     sys.exit(int(bool(total.kept)))

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from flakeband.api.client import RefusedError
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import QuarantineList
+from flakeband.events.lists import LIST_VERSION
 from flakeband.quarantine.lapsing import too_old, without_expired_holds
 from flakeband.sidecar.delivery.packing import PackedBatch
 from flakeband.sidecar.delivery.spool import Spool, write_durably
@@ -78,18 +79,18 @@ class ServerConnection:
         return fetched
 
     def _fetch(self, project: str) -> FetchedList:
-        path = self.folder / f"list-{_short(project)}.v1.json"
         try:
             if self.away:
                 raise self.away
             content = self._transport.fetch_list(project)
         except UnavailableError as error:
             self.away = error
-            return self._from_cache(path, project, error)
+            return self._from_cache(project, error)
         except FlakebandError as error:
             return FetchedList(QuarantineList(project=project), "none", f"{error}")
         with suppress(OSError):  # a read-only home costs only the cache; `doctor` reports it
-            write_durably(path, msgspec.json.encode(_Cached(self._clock(), content)))
+            cached = msgspec.json.encode(_Cached(self._clock(), content))
+            write_durably(self._cache_file(project, LIST_VERSION), cached)
         if not content.age_seconds:
             return FetchedList(content, "server")
         age = (
@@ -154,8 +155,16 @@ class ServerConnection:
                 receipt.unspooled += batch.attempts
         return None
 
-    def _from_cache(self, path: Path, project: str, error: UnavailableError) -> FetchedList:
+    def _cache_file(self, project: str, version: int) -> Path:
+        """One for each version, since an older gate on this machine must not read a newer list."""
+        return self.folder / f"list-{_short(project)}.v{version}.json"
+
+    def _from_cache(self, project: str, error: UnavailableError) -> FetchedList:
+        paths = [self._cache_file(project, version) for version in range(LIST_VERSION, 0, -1)]
         try:
+            path = max(
+                filter(Path.exists, paths), key=lambda p: p.stat().st_mtime, default=paths[0]
+            )
             cached = msgspec.json.decode(path.read_bytes(), type=_Cached)
             seconds = self._clock() - min(cached.fetched_at, path.stat().st_mtime)
         except (OSError, msgspec.DecodeError):

@@ -1,72 +1,21 @@
 """Publishing, fetching the list and following a topic straight on Kafka, with no gateway."""
 
-import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from http import HTTPStatus
 from typing import Any
 
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from flakeband.api.client import RefusedError
-from flakeband.broker import MAX_MESSAGE_BYTES, PREFIX, Connection, group_of
+from flakeband.broker import MAX_MESSAGE_BYTES, Connection, group_of
 from flakeband.errors import UnavailableError
-from flakeband.events import Batch, Event, PolicyVersion, QuarantineEntry, QuarantineList, Suite
+from flakeband.events import Batch, Event, QuarantineList
 from flakeband.events.catalogue import key_of, topic_of
 from flakeband.events.codec import UndecodableError, decode_record, encode
-from flakeband.policy import Policy, parse_policy
+from flakeband.kafka_client import client_options, explained
 from flakeband.quarantine.lapsing import LIST_MAKERS, age_seconds
-
-REFUSALS = (
-    errors.AuthorizationError,
-    errors.SaslAuthenticationFailedError,
-    errors.UnsupportedSaslMechanismError,
-)
-
-
-class _Causes(logging.Handler):
-    """kafka-python reports any failure to bootstrap as a timeout, and only logs the cause."""
-
-    last: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for value in record.args or ():
-            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
-                self.last = value
-
-
-@contextmanager
-def explained(connection: Connection) -> Iterator[None]:
-    """Turn kafka-python's errors into ones that say what to do."""
-    causes, log = _Causes(), logging.getLogger("kafka.net.manager")
-    log.setLevel(logging.WARNING)
-    log.propagate = False
-    log.addHandler(causes)
-    try:
-        yield
-    except errors.KafkaError as error:
-        cause = (isinstance(error, errors.KafkaTimeoutError) and causes.last) or error
-        advice = f"check {PREFIX}USERNAME, {PREFIX}PASSWORD and {PREFIX}SASL_MECHANISM"
-        # A broker hangs up as it refuses, and kafka-python then often drops the refusal unread.
-        # Without TLS, a proxy in front of a broker that is down looks the same.
-        hung_up = connection.username and cause is not error and "disconnected" in str(cause)
-        if isinstance(cause, REFUSALS) or (hung_up and connection.tls):
-            refusal = f"Kafka at {connection} refused the login or a permission ({cause})"
-            raise RefusedError(f"{refusal}; {advice}", HTTPStatus.UNAUTHORIZED) from error
-        away = f"Kafka at {connection} is away ({cause})"
-        raise UnavailableError(f"{away}; if it is up, {advice}" if hung_up else away) from error
-    finally:
-        log.removeHandler(causes)
-
-
-def client_options(connection: Connection, timeout: float) -> dict[str, Any]:
-    milliseconds = int(timeout * 1000)
-    return connection.options() | {
-        "bootstrap_timeout_ms": milliseconds,
-        "request_timeout_ms": milliseconds,
-        "reconnect_backoff_max_ms": 2000,
-    }
+from flakeband.quarantine.listing import TOPICS, ListBuilder
 
 
 class KafkaTransport:
@@ -105,28 +54,10 @@ class KafkaTransport:
                 producer.close(timeout=1)
 
     def fetch_list(self, project: str) -> QuarantineList:
-        entries: dict[str, QuarantineEntry] = {}
         age = self._list_age()
-        suite, policy = Suite(project=project), None
-        for event in self._all_of(project, ["quarantine", "suites", "policies"]):
-            match event:
-                case QuarantineEntry():
-                    if event.sequence >= entries.get(event.test_id, event).sequence:
-                        entries[event.test_id] = event
-                case Suite() if event.sequence >= suite.sequence:
-                    suite = event
-                case PolicyVersion() if policy is None or event.version >= policy.version:
-                    policy = event
-        return QuarantineList(
-            project=project,
-            policy=parse_policy(policy.text) if policy else Policy(),
-            policy_version=policy.version if policy else 0,
-            suite_size=suite.size,
-            flagged_boards=[board.hardware_id for board in suite.boards if board.flagged],
-            entries=[entry for _, entry in sorted(entries.items()) if entry.listed],
-            age_seconds=age,
-            usual_runs=suite.usual_runs,
-        )
+        listing = ListBuilder(project).add(self._all_of(project, TOPICS)).build()
+        listing.age_seconds = age
+        return listing
 
     def _list_age(self) -> int:
         """0 for a login that may not look at the consumers of `LIST_MAKERS`, or at their topics."""
@@ -214,4 +145,4 @@ def _poll(consumer: Any, project: str | None) -> Iterator[Event]:
         for record in records:
             if project is None or (record.key or b"").partition(b"/")[0] == project.encode():
                 with suppress(UndecodableError):  # the server reports it as a dead letter
-                    yield decode_record(record.topic, record.key, record.value)
+                    yield decode_record(record.topic, record.key, record.value, record.headers)

@@ -8,6 +8,7 @@ import msgspec
 from flakeband.api.client import Client, RefusedError, project_path
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import QuarantineList
+from flakeband.events.lists import LIST_VERSION
 from flakeband.links import DEFAULT_URL
 from flakeband.sidecar.delivery.packing import PackedBatch
 from flakeband.sidecar.settings import Settings
@@ -57,10 +58,10 @@ class _Http:
 
     def fetch_list(self, project: str) -> QuarantineList:
         answer = Client(self.address, timeout=_LIST_SECONDS).get(
-            project_path(project, "quarantine")
+            project_path(project, "quarantine"), version=LIST_VERSION, lean="true"
         )
         try:
-            if (version := msgspec.json.decode(answer, type=_Versioned).version) > 1:
+            if (version := msgspec.json.decode(answer, type=_Versioned).version) > LIST_VERSION:
                 raise FlakebandError(
                     f"{self.address} serves a list of version {version}; upgrade flakeband here"
                 )

@@ -1,10 +1,12 @@
 """What CI jobs read. A caller who may publish needs these, and they work with history away."""
 
-import msgspec
+from typing import Annotated
+
+from fastapi import Query
 
 from flakeband.api.words import one_line
 from flakeband.events import QuarantineList
-from flakeband.quarantine.lapsing import age_seconds, aged
+from flakeband.quarantine.lapsing import age_seconds
 from flakeband_services.gateway.queries.ranking import listed_ids
 from flakeband_services.gateway.routing import Routes
 from flakeband_services.gateway.scope import PROJECT, InProject
@@ -13,13 +15,15 @@ routes = Routes("gate", PROJECT)
 
 
 @routes.add("GET", "/quarantine", returns=QuarantineList)
-def quarantine_list(scope: InProject) -> bytes:
+def quarantine_list(
+    scope: InProject,
+    version: Annotated[int, Query(ge=1, description="The newest that the caller reads.")] = 1,
+    lean: Annotated[bool, Query(description="From version 2: only what a gate reads.")] = False,
+) -> bytes:
     """The policy, and every test that is not plainly green. An unknown project has none."""
     platform = scope.platform
-    listing = platform.latest.listing(scope.project)
-    if age := age_seconds(platform.log.list_complete_until(), platform.clock()):
-        return msgspec.json.encode(aged(msgspec.json.decode(listing, type=QuarantineList), age))
-    return listing
+    age = age_seconds(platform.log.list_complete_until(), platform.clock())
+    return platform.latest.listing(scope.project, version, lean=lean, age=age)
 
 
 @routes.add("GET", "/lists/red.txt", media_type="text/plain")

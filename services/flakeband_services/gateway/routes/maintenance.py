@@ -6,7 +6,7 @@ from fastapi import HTTPException, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from flakeband.api.answers import Page
-from flakeband.api.maintenance import Place, RebuildStep, Rebuilt, Replay, Replayed
+from flakeband.api.maintenance import Dismissed, Place, RebuildStep, Rebuilt, Replay, Replayed
 from flakeband.events import DeadLetter
 from flakeband.events.terms import LAST_INSTANT
 from flakeband_services.gateway.maintenance import export, letters, rebuild
@@ -36,7 +36,7 @@ def rebuild_cards(scope: InProject, body: RebuildStep) -> Rebuilt:
 
 @governing.add("GET", LETTERS)
 def dead_letters(platform: ThePlatform, paging: Paged) -> Page[DeadLetter]:
-    """Messages that were set aside and have not been replayed, without their values."""
+    """Messages that were set aside and wait to be replayed or dismissed, without their values."""
     return letters.waiting(platform, paging)
 
 
@@ -58,3 +58,9 @@ def dead_letter(
 def replay_dead_letters(platform: ThePlatform, body: Replay) -> Replayed:
     """Send again those of the letters that can now be processed."""
     return letters.replay(platform, body.letters)
+
+
+@governing.add("POST", f"{LETTERS}/dismiss")
+def dismiss_dead_letters(platform: ThePlatform, body: Replay) -> Dismissed:
+    """Give up on the letters. A test that has none left can be excused again."""
+    return letters.dismiss(platform, body.letters)

@@ -5,8 +5,7 @@ from fastapi import HTTPException
 from flakeband.api.orders import MAX_TEST_ID, Accepted
 from flakeband.events import Attempt, Batch, Job
 from flakeband.events.terms import ANY_SIGNATURE
-from flakeband.failures.reasons import derive_reason
-from flakeband.failures.signature import signature
+from flakeband.job_events import sign_failures
 from flakeband_services.gateway import metrics
 from flakeband_services.gateway.routing import Routes
 from flakeband_services.gateway.scope import PROJECT, InProject
@@ -31,23 +30,13 @@ def publish_events(scope: InProject, body: EventBatch) -> Accepted:
     for attempt in body.attempts:
         attempt.received_at = now
         attempt.policy_version = policy_version
-        if attempt.status == "fail":
-            _complete(attempt)
+    sign_failures([attempt for attempt in body.attempts if attempt.status == "fail"])
     for job in body.jobs:
         job.policy_version = policy_version
     scope.platform.log.append([*body.attempts, *body.jobs])
     metrics.ACCEPTED.labels("attempt").inc(len(body.attempts))
     metrics.ACCEPTED.labels("job").inc(len(body.jobs))
     return Accepted(len(body.attempts) + len(body.jobs))
-
-
-def _complete(failed: Attempt) -> None:
-    """Fill in what a producer other than the sidecar cannot be expected to work out."""
-    if failed.signature is None:
-        failed.signature = signature(failed.error_message, failed.stack_trace)
-    if failed.fail_reason is None:
-        text = f"{failed.error_message or ''}\n{failed.stack_trace or ''}"
-        failed.fail_reason = derive_reason(text)
 
 
 def _check(batch: Batch, project: str) -> None:

@@ -17,7 +17,7 @@ from flakeband.broker import MAX_MESSAGE_BYTES, Connection
 from flakeband.errors import UnavailableError
 from flakeband.events import Event
 from flakeband.events.catalogue import key_of, topic_of
-from flakeband.events.codec import encode
+from flakeband.events.codec import Headers, encode_record
 
 T = TypeVar("T")
 # An offset for each partition.
@@ -35,7 +35,9 @@ class Record(NamedTuple):
     topic: str
     partition: int
     key: bytes
-    value: bytes
+    # None deletes the key from a compacted topic.
+    value: bytes | None
+    headers: Headers = ()
 
 
 @lru_cache(maxsize=2**17)
@@ -135,7 +137,7 @@ class Clients:
         records = []
         for event in events:
             topic, key = topic_of(event), key_of(event).encode()
-            records.append(Record(topic, self.partition_of(topic, key), key, encode(event)))
+            records.append(Record(topic, self.partition_of(topic, key), key, *encode_record(event)))
         return records
 
     def send(self, records: Sequence[Record]) -> Offsets:
@@ -156,8 +158,8 @@ class Clients:
         sent = last = 0
         while sent < len(records):
             batch = self._producer.create_batch()
-            for _, _, key, value in records[sent:]:
-                if batch.append(key=key, value=value, timestamp=None) is None:
+            for _, _, key, value, headers in records[sent:]:
+                if batch.append(key=key, value=value, timestamp=None, headers=[*headers]) is None:
                     break
             sent += (count := batch.record_count())
             delivery = await self._producer.send_batch(batch, topic, partition=partition)

@@ -23,7 +23,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from flakeband.errors import UnavailableError
 from flakeband_services.runtime.cluster.clients import FETCH_WAIT_MS, Offsets
-from flakeband_services.runtime.folding import open_envelope
+from flakeband_services.runtime.states import open_envelope
 
 POLL_SECONDS = 0.25
 STALL_SECONDS = 60
@@ -64,13 +64,19 @@ class StateStore(memory.Store):  # type: ignore[misc]
     def put(self, key: str, partition: int, state: bytes) -> None:
         self.data[key], self.partition_of[key] = state, partition
 
+    def remove(self, key: str) -> None:
+        self.data.pop(key, None)
+        self.partition_of.pop(key, None)
+
     def restore(self, records: Iterable[Any]) -> None:
         for record in records:
             if record.offset > self.reached.get(record.partition, -1):
                 key, state = record.key.decode(), record.value
                 held = self.data.get(key)
+                if state is None:
+                    self.remove(key)
                 # A worker that was presumed dead may have written after its successor.
-                if not held or open_envelope(state).offset >= open_envelope(held).offset:
+                elif not held or open_envelope(state).offset >= open_envelope(held).offset:
                     self.put(key, record.partition, state)
                 self.reached[record.partition] = record.offset
 

@@ -22,6 +22,10 @@ POLL_MS = 250
 SINK_PAUSE = 0.25
 
 
+def event_of(record: Any) -> Event:
+    return decode_record(record.topic, record.key, record.value, record.headers)
+
+
 def letter_for(record: Any, error: UndecodableError, now: int) -> DeadLetter:
     # The key stands in the letter twice, and the letter must itself fit in a message.
     return DeadLetter(
@@ -63,7 +67,7 @@ class Tail:
         events = []
         for record in records:
             with suppress(UndecodableError):  # one reader of each topic reports it, not this one
-                events.append(decode_record(record.topic, record.key, record.value))
+                events.append(event_of(record))
         self.positions = self.positions | ends
         return events
 
@@ -112,7 +116,7 @@ class SinkLoop:
         letters: list[Event] = []
         for record in records:
             try:
-                events.append(decode_record(record.topic, record.key, record.value))
+                events.append(event_of(record))
             except UndecodableError as error:
                 if record.topic in self._reports:
                     letters.append(set_aside(letter_for(record, error, self._clock())))

@@ -10,11 +10,11 @@ from flakeband.broker import MAX_MESSAGE_BYTES, Connection, group_of
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events.catalogue import LASTING_DAYS, TOPICS
 from flakeband.events.terms import DAY, HOUR
-from flakeband.sidecar.delivery.kafka import client_options, explained
+from flakeband.kafka_client import client_options, explained
 from flakeband_services.runtime.contract import Processor
 
 # Low in volume, and simplest to read in one order.
-UNPARTITIONED = {"policies", "suites", "findings", "dead-letters"}
+UNPARTITIONED = {"policies", "suites", "findings", "dead-letters", "failed-keys"}
 # Only closed segments are compacted, and a start reads all that is not.
 COMPACTED = {"cleanup.policy": "compact", "segment.bytes": 64_000_000, "segment.ms": HOUR}
 

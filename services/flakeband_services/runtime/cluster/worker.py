@@ -1,23 +1,30 @@
 """What a Faust agent does with one fetch: step, then store outputs, then store states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from flakeband.broker import MAX_MESSAGE_BYTES, group_of
 from flakeband.errors import FlakebandError, UnavailableError
 from flakeband.events import Event
-from flakeband.events.codec import UndecodableError, decode_record
+from flakeband.events.codec import UndecodableError
+from flakeband.events.terms import HOUR
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.cluster.clients import Clients, Record
 from flakeband_services.runtime.cluster.faust_internals import StateStore, Term
-from flakeband_services.runtime.cluster.readers import Tail, letter_for
+from flakeband_services.runtime.cluster.readers import Tail, event_of, letter_for
 from flakeband_services.runtime.cluster.topics import changelog_of
 from flakeband_services.runtime.contract import Clock, Processor
-from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
-from flakeband_services.runtime.folding import OPEN_STATES, Fold, open_envelope
+from flakeband_services.runtime.dead_letters import set_aside
+from flakeband_services.runtime.folding import OPEN_STATES, Fold
 from flakeband_services.runtime.policies import PolicyBook
+from flakeband_services.runtime.states import open_envelope
 from flakeband_services.runtime.supervisor import StoppedError, Supervisor
 
 T = TypeVar("T")
+# Avro and a record's key and headers take more room than the event was measured at.
+MAX_STORED_BYTES = MAX_MESSAGE_BYTES // 2
+# A dropped key leaves its offset for this long, in case its events come again.
+DROPPED_MS = HOUR
 
 
 class Worker:
@@ -39,7 +46,9 @@ class Worker:
         self.term, self._processor, self._store = term, processor, store
         self._clients, self._supervisor, self._clock = clients, supervisor, clock
         self._policies = PolicyBook()
-        self._fold = Fold(processor, self._policies, lambda _keys: store.data)
+        self._fold = Fold(
+            processor, self._policies, lambda _keys: store.data, clock, MAX_STORED_BYTES
+        )
         self._due: dict[str, int] = {}
         ends = self._persist(lambda: clients.ends([processor.topic]))
         for key, state in store.data.items():
@@ -65,6 +74,8 @@ class Worker:
             return
         with metrics.BATCH_SECONDS.labels(self._processor.name).time():
             self._persist(self._read_policies)
+            dropped = {key for key in due if open_envelope(self._store.data[key]).dropped}
+            self._forget(dropped, now)
             letters: list[Event] = []
             for record in records:
                 if letter := self._step(record):
@@ -72,7 +83,8 @@ class Worker:
                 if self._fold.open_states >= OPEN_STATES:
                     self._checkpoint([])
             for key in due:
-                self._fold.tick(key, now)
+                if key not in dropped:
+                    self._fold.tick(key, self._store.partition_of[key], now)
             self._checkpoint(letters)
         metrics.CONSUMED.labels(self._processor.name).inc(len(records))
 
@@ -82,7 +94,7 @@ class Worker:
 
     def _step(self, record: Any) -> Event | None:
         try:
-            event = decode_record(record.topic, record.key, record.value)
+            event = event_of(record)
         except UndecodableError as error:
             return set_aside(letter_for(record, error, self._clock()))
         key = record.key.decode()
@@ -90,29 +102,50 @@ class Worker:
             # Its offset would mean nothing to the key's state, which another worker may hold.
             wrong = UndecodableError("it is not on its key's partition; partition with murmur2")
             return set_aside(letter_for(record, wrong, self._clock()))
-        if self._policies.lacks(event):
-            return set_aside(lacking_policy(event, record.partition, record.offset, self._clock()))
-        self._fold.step(key, record.offset, event)
+        self._fold.step(key, record.partition, record.offset, event)
         return None
 
     def _checkpoint(self, letters: list[Event]) -> None:
         outputs, states = self._fold.checkpoint()
-        clients, changelog = self._clients, changelog_of(self._processor)
-        records = clients.records_of(outputs + letters)
-        self._persist(lambda: clients.send(records))
+        records = self._clients.records_of(outputs + letters)
+        self._persist(lambda: self._clients.send(records))
 
-        changes = []
-        for state in states:
-            key = state.key.encode()
-            changes.append(Record(changelog, clients.partition_of(changelog, key), key, state.data))
-        reached = self._persist(lambda: clients.send(changes))
-        for (key_text, due, data), change in zip(states, changes, strict=True):
-            self._store.put(key_text, change.partition, data)
-            if due is None:
-                self._due.pop(key_text, None)
+        states = [s.due_at(self._clock() + DROPPED_MS) if s.dropped else s for s in states]
+        changes = self._write_changelog({state.key: state.data for state in states})
+        for state, change in zip(states, changes, strict=True):
+            self._store.put(state.key, change.partition, state.data)
+            if state.due is None:
+                self._due.pop(state.key, None)
             else:
-                self._due[key_text] = due
+                self._due[state.key] = state.due
+
+    def _forget(self, dropped: set[str], now: int) -> None:
+        """Delete what is left of dropped keys, once none of their events can come again."""
+        if not dropped:
+            return
+        store, topic = self._store, self._processor.topic
+        committed = self._persist(lambda: self._clients.committed(group_of(self._processor.name)))
+        done = [
+            key
+            for key in dropped
+            if open_envelope(store.data[key]).offset
+            < committed.get((topic, store.partition_of[key]), 0)
+        ]
+        self._write_changelog(dict.fromkeys(done))
+        self._due |= dict.fromkeys(dropped, now + DROPPED_MS)
+        for key in done:
+            store.remove(key)
+            del self._due[key]
+
+    def _write_changelog(self, states: Mapping[str, bytes | None]) -> list[Record]:
+        clients, changelog = self._clients, changelog_of(self._processor)
+        changes = [
+            Record(changelog, clients.partition_of(changelog, key.encode()), key.encode(), data)
+            for key, data in states.items()
+        ]
+        reached = self._persist(lambda: clients.send(changes))
         self._store.reached |= {lane.partition: offset for lane, offset in reached.items()}
+        return changes
 
     def _persist(self, work: Callable[[], T]) -> T:
         """Retry while the broker is away, unless the partitions have meanwhile been taken."""

@@ -10,11 +10,12 @@ from flakeband.events import Event
 from flakeband.events.catalogue import key_of
 from flakeband_services.runtime import metrics
 from flakeband_services.runtime.contract import Clock, Processor, Sink, View
-from flakeband_services.runtime.dead_letters import lacking_policy, set_aside
+from flakeband_services.runtime.dead_letters import set_aside
 from flakeband_services.runtime.embedded.batches import Row, unpack
 from flakeband_services.runtime.embedded.store import Store
-from flakeband_services.runtime.folding import OPEN_STATES, Fold, Stored
+from flakeband_services.runtime.folding import OPEN_STATES, Fold
 from flakeband_services.runtime.policies import PolicyBook
+from flakeband_services.runtime.states import Stored
 from flakeband_services.runtime.supervisor import Supervisor
 
 BATCH_EVENTS = 20_000
@@ -69,7 +70,7 @@ class ProcessorLoop(Consumer):
         self._next_tick = 0.0
         self._policies_read: int | None = None
         self._policies = PolicyBook()
-        self._fold = Fold(processor, self._policies, partial(store.states, processor.name))
+        self._fold = Fold(processor, self._policies, partial(store.states, processor.name), clock)
 
     def _new_policies(self) -> list[Event]:
         head, read = self._store.head, self._policies_read
@@ -94,25 +95,19 @@ class ProcessorLoop(Consumer):
                     position = row.last
                     break
             for key in due:
-                self._fold.tick(key, self._clock())
+                self._fold.tick(key, 0, self._clock())
             outputs, states = self._fold.checkpoint()
             self._commit(outputs + letters, position, states)
         self.position = position
 
     def _step(self, row: Row) -> list[Event]:
         events, letters = unpack(row)
-        step, lacks = self._fold.step, self._policies.lacks
         unsound = {letter.offset for letter in letters}
         offsets = [n for n in range(row.last - row.events + 1, row.last + 1) if n not in unsound]
-        steps = []
-        for offset, event in zip(offsets, events, strict=True):
-            if lacks(event):
-                letters.append(lacking_policy(event, 0, offset, self._clock()))
-            else:
-                steps.append((key_of(event), offset, event))
-        self._fold.open([key for key, _, _ in steps])
-        for arguments in steps:
-            step(*arguments)
+        keys, step = list(map(key_of, events)), self._fold.step
+        self._fold.open(keys)
+        for key, offset, event in zip(keys, offsets, events, strict=True):
+            step(key, 0, offset, event)
         return [set_aside(letter) for letter in letters]
 
     def _due(self) -> list[str]:

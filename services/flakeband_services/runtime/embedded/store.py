@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,7 @@ from flakeband.events import Event
 from flakeband.events.catalogue import TOPICS, key_of, topic_of
 from flakeband_services.runtime.contract import Clock
 from flakeband_services.runtime.embedded.batches import KINDS, Row, pack
-from flakeband_services.runtime.folding import Stored
+from flakeband_services.runtime.states import Stored
 
 FORMAT = 1
 TABLES = f"""
@@ -115,7 +115,11 @@ class Store:
                 db.executemany(
                     "INSERT INTO states VALUES (?, ?, ?, ?)"
                     " ON CONFLICT DO UPDATE SET due = excluded.due, data = excluded.data",
-                    [(consumer, *stored) for stored in states],
+                    [(consumer, s.key, s.due, s.data) for s in states if not s.dropped],
+                )
+                db.executemany(
+                    "DELETE FROM states WHERE consumer = ? AND key = ?",
+                    [(consumer, s.key) for s in states if s.dropped],
                 )
                 db.execute("UPDATE consumers SET position = ? WHERE name = ?", (position, consumer))
             with self.grown:
@@ -161,7 +165,12 @@ class Store:
         with closing(self._connect()) as db:
             cursor = db.execute("SELECT kind, body FROM newest WHERE topic = ?", (topic,))
             while page := cursor.fetchmany(2_000):
-                yield [msgspec.msgpack.decode(body, type=KINDS[kind]) for kind, body in page]
+                events = []
+                for kind, body in page:
+                    # Release 1 stored outputs unchecked. The log's own copy is a dead letter.
+                    with suppress(msgspec.ValidationError):
+                        events.append(msgspec.msgpack.decode(body, type=KINDS[kind]))
+                yield events
 
     def states(self, consumer: str, keys: list[str]) -> dict[str, bytes]:
         query = f"SELECT key, data FROM states WHERE consumer = ? AND {_among(keys, 'key')}"
