@@ -9,9 +9,11 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from flakeband.events import Attempt, BoardLoad, Job, JobFailure, QuarantineList, Result
+from flakeband.events import Attempt, BoardLoad, Excuse, Job, JobFailure, QuarantineList, Result
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, MAX_COUNT, UNKNOWN_SIGNATURE
+from flakeband.failures.detail import fitting_excuses
 from flakeband.failures.incidents import mark_incidents
+from flakeband.failures.output import split_output
 from flakeband.failures.reasons import derive_reason
 from flakeband.failures.signature import error_text, signature
 
@@ -64,7 +66,7 @@ def job_events(
     for stamped in troubled:
         _share_signature(stamped)
     mark_incidents(failed, tests, listing.policy.incident)
-    flakes = {(e.test_id, x.signature) for e in listing.entries if not e.causes for x in e.excuses}
+    flakes = {entry.test_id: entry.excuses for entry in listing.entries if not entry.causes}
     job = _job(attempts, [_failure(run, flakes) for run in troubled])
     job.passed, job.skipped = len(passed), len(skipped)
     job.passed_tests = pack_hashes([*map(name_hash, passed)])
@@ -125,7 +127,11 @@ class _AttemptMaker:
             made.status, made.attempt, made.run_attempts = r.status, number, size
         if r.error_message is not None or r.stack_trace is not None or r.fail_reason:
             made.fail_reason = r.fail_reason
-            made.error_message = r.error_message and shorten(r.error_message, MAX_TEXT)
+            message = r.error_message
+            if message and not self._listing.policy.ctest_output:
+                message = split_output(message)[0] or None
+            made.error_message = message and shorten(message, MAX_TEXT)
+            made.source_hash = r.source_hash
             made.stack_trace = r.stack_trace and shorten(r.stack_trace, MAX_TEXT)
         if r.test_file or r.test_owner or r.clock_offset_ms is not None:
             made.test_file, made.test_owner = r.test_file, r.test_owner
@@ -175,11 +181,11 @@ def _share_signature(run: list[Attempt]) -> None:
     """Some reporters keep only the last attempt's text. The earlier ones are taken to match it."""
     *earlier, last = [attempt for attempt in run if attempt.status == "fail"]
     for attempt in earlier:
-        if attempt.signature == UNKNOWN_SIGNATURE:
+        if attempt.signature == UNKNOWN_SIGNATURE and not attempt.error_message:
             attempt.signature, attempt.fail_reason = last.signature, last.fail_reason
 
 
-def _failure(run: list[Attempt], flakes: set[tuple[str, str]]) -> JobFailure:
+def _failure(run: list[Attempt], flakes: dict[str, list[Excuse]]) -> JobFailure:
     last = [attempt for attempt in run if attempt.status == "fail"][-1]
     return JobFailure(
         test_id=last.test_id,
@@ -189,7 +195,7 @@ def _failure(run: list[Attempt], flakes: set[tuple[str, str]]) -> JobFailure:
         hardware_id=last.hardware_id,
         passed_on_retry=any(attempt.status == "pass" for attempt in run),
         incident=any(attempt.incident for attempt in run),
-        known_flake=(last.test_id, last.signature) in flakes,
+        known_flake=bool(fitting_excuses(flakes.get(last.test_id, ()), last)),
         board_flagged=last.board_flagged,
         error_message=last.error_message and shorten(last.error_message, JOB_MESSAGE),
         stack_trace=last.stack_trace and shorten(last.stack_trace, JOB_STACK),

@@ -127,6 +127,7 @@ class Policy(Struct, frozen=True):
     mode: Mode = "quarantine"
     quarantine_on: Literal["evidence", "score", "instability", "flake_rate"] = "evidence"
     default_branch: str = "main"
+    ctest_output: bool = True
     budget: BudgetPolicy = field(default_factory=BudgetPolicy)
     score: ScorePolicy = field(default_factory=ScorePolicy)
     evidence: EvidencePolicy = field(default_factory=EvidencePolicy)

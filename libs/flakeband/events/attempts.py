@@ -47,6 +47,8 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     suite: str | None = None
     # Its report shows a fault of the run, or that some tests never ran.
     cut_short: bool = False
+    # A hash of the statements that the stack names, as the checkout had them.
+    source_hash: str | None = None
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -94,6 +96,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
     backfill: bool = False
     test_blob: str | None = None
     uncommitted: bool = False
+    source_hash: str | None = None
 
 
 class JobFailure(Struct, kw_only=True, omit_defaults=True):

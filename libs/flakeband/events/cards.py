@@ -10,6 +10,8 @@ Action = Literal[
     "recheck", "hold", "release", "expire", "claim", "verdict", "rename", "adopt", "rebuild"
 ]  # fmt: skip
 EvidenceKind = Literal["proof", "blip", "echo"]
+# What a report does not tell: how a worker crashed, or which subtest failed.
+BlindSpot = Literal["crash", "subtest"]
 
 
 class Command(Struct, kw_only=True, omit_defaults=True):
@@ -58,6 +60,29 @@ class Rate(Struct, frozen=True):
     high: float = 1.0
 
 
+class FailureDetail(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """What tells two failures of one signature apart."""
+
+    # Of the path through the project's code, with chained exceptions, the subtest and CTest's
+    # output: as the failure's text shows it, and as the source reads. Empty if there is none.
+    stack_hash: str = ""
+    source_hash: str | None = None
+    # What the signature masks, in order. Empty for a time, an id, a port or a temporary path.
+    values: tuple[str, ...] = ()
+    blind_spot: BlindSpot | None = None
+
+
+class FailurePattern(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """Which failures of a signature an excuse or a hold covers."""
+
+    signature: str
+    # With none, any place fits.
+    stack_hashes: tuple[str, ...] = ()
+    source_hash: str | None = None
+    # An empty one may differ.
+    values: tuple[str, ...] = ()
+
+
 class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """A failure that the code under test does not explain, and the attempts that show it."""
 
@@ -74,6 +99,8 @@ class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):
     job_url: str | None = None
     # When the run that passed began; equal to `at` for a pass on retry.
     passed_at: Instant | None = None
+    # None for a failure with no text, and in evidence that release 1 kept.
+    detail: FailureDetail | None = None
 
 
 class WornOut(Struct, frozen=True):
@@ -96,6 +123,8 @@ class Excuse(Struct, kw_only=True, omit_defaults=True):
     # Branches on which one more such failure is too many for noise.
     worn_out_on: list[str] = []
     worn_out_in: list[WornOut] = []
+    # With none, it covers every failure of the signature.
+    pattern: FailurePattern | None = None
 
 
 class Cause(Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -203,6 +232,8 @@ class Scorecard(Struct, kw_only=True):
     backfill: bool = False
     # Git's id for the content of `test_file`, as last seen on the default branch.
     test_blob: str | None = None
+    # What the hold in `manual` covers. A held signature with none is covered whole.
+    hold_patterns: list[FailurePattern] = []
 
 
 class BandTransition(Struct, kw_only=True, rename={"from_band": "from", "to_band": "to"}):

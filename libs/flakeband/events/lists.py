@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from flakeband.events.cards import Cause, Excuse, Order
+from flakeband.events.cards import Cause, Excuse, FailurePattern, Order
 from flakeband.events.terms import Band, Count, Instant
 from flakeband.policy import Policy
 
@@ -32,6 +32,7 @@ class QuarantineEntry(Struct, kw_only=True):
     owner: str | None = None
     test_file: str | None = None
     test_blob: str | None = None
+    hold_patterns: list[FailurePattern] = []
 
     @property
     def listed(self) -> bool:

@@ -52,6 +52,9 @@ FIELDS = {
 # narrows or widens an excuse also needs a line in `_excuses`.
 LATER_FIELDS = {
     "Excuse.worn_out_in": "for an old gate the excuse is worn out in every environment",
+    "Excuse.pattern": "an old gate goes by the signature alone, as it always did",
+    "Evidence.detail": "it is only shown",
+    "QuarantineEntry.hold_patterns": "an old gate goes by the signature alone, as it always did",
     "QuarantineList.usual_runs": "an old gate never asked whether a run was whole",
     "QuarantineList.age_seconds": "the gateway itself empties a list that is too old",
     "QuarantineEntry.test_blob": "an old gate looks at the change's files, as it always did",

@@ -9,6 +9,7 @@ from hashlib import blake2b
 
 from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband.failures.frames import frames, is_frame
+from flakeband.failures.output import MARK, split_output, telling_lines
 
 VERSION = "v1"
 MESSAGE_LINES = 4
@@ -33,13 +34,14 @@ _CALENDAR = re.compile(
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _NAMED_ID = re.compile(r"(?i)(?<![a-z])((?:id|uuid|nonce|token|seed)['\"]?[=:] ?['\"]?)[\w-]{6,}")
-_WORD = re.compile(r"[A-Za-z0-9]+")
+WORD = re.compile(r"[A-Za-z0-9]+")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _NUMBERED_NAME = re.compile(r"([A-Z]*[a-z]*(?:[A-Z][a-z]{2,})*[A-Z]?)\d+((?:[A-Z][a-z]{2,})*)")
-_NUMBERS = re.compile(r"[-+]?#(?:-[b-df-hj-np-tv-z]{5}\b|(?:[-+.,:/_ ]{1,2}|e[-+])#)*")
+NUMBERS = re.compile(r"[-+]?#(?:-[b-df-hj-np-tv-z]{5}\b|(?:[-+.,:/_ ]{1,2}|e[-+])#)*")
 
 
 def signature(message: str | None, stack: str | None) -> str:
+    message = split_output(message or "")[0]
     # pytest names the exception of a plain assert in only some of its styles.
     described = re.sub("^AssertionError: (?=assert )", "", error_text(message, stack))
     place = failing_place(stack or message or "")
@@ -51,23 +53,30 @@ def signature(message: str | None, stack: str | None) -> str:
 
 def summary(message: str | None, stack: str | None) -> str:
     """One line by which a person knows the signature."""
-    return error_text(message, stack).replace("\n", " ")[:160]
+    return " ".join(map(mask, _shown_lines(message, stack)))[:160]
 
 
 def headline(message: str | None, stack: str | None) -> str:
     """The same for one failure, with nothing masked."""
-    return " ".join(_error_lines(message, stack))[:200]
+    return " ".join(_shown_lines(message, stack))[:200]
+
+
+def _shown_lines(message: str | None, stack: str | None) -> list[str]:
+    own, output = split_output(message or "")
+    return telling_lines(output)[:MESSAGE_LINES] or error_lines(own, stack)
 
 
 @lru_cache(maxsize=128)  # the signature, the reason and the incident each ask
 def error_text(message: str | None, stack: str | None) -> str:
     """The exception's type and the start of its message, with the volatile parts masked."""
-    return "\n".join(mask(line) for line in _error_lines(message, stack))
+    return "\n".join(mask(line) for line in error_lines(message, stack))
 
 
-def _error_lines(message: str | None, stack: str | None) -> list[str]:
+def error_lines(message: str | None, stack: str | None) -> list[str]:
     stack = _COLOUR.sub("", stack or "")
-    lines = _message_lines(_COLOUR.sub("", message or "")) or _message_lines(stack)
+    lines = _message_lines(_COLOUR.sub("", (message or "").replace(MARK, ""))) or _message_lines(
+        stack
+    )
     if lines and stack and not _EXCEPTION.match(lines[0]):
         named = _EXCEPTION.match(next(iter(_message_lines(stack)), ""))
         lines[0] = f"{named[1]}: {lines[0]}" if named and named[1] not in lines[0] else lines[0]
@@ -99,9 +108,18 @@ def mask(line: str) -> str:
 
 @lru_cache(maxsize=4096)  # no digit survives, so lines that differ in nothing else are one entry
 def _masked(line: str) -> str:
+    line = WORD.sub(lambda word: mask_word(word[0]), without_ids(line))
+    return " ".join(NUMBERS.sub("#", line).split())
+
+
+def without_ids(line: str) -> str:
+    """Masks a machine's folders, dates in words, UUIDs, and what is called an id."""
     line = _MACHINE_PATH.sub(_file_name, line)
-    line = _NAMED_ID.sub(r"\1#", _UUID.sub("#", _CALENDAR.sub("#", line)))
-    return " ".join(_NUMBERS.sub("#", _WORD.sub(_mask_word, line)).split())
+    return _NAMED_ID.sub(r"\1#", _UUID.sub("#", _CALENDAR.sub("#", line)))
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def _message_lines(text: str) -> list[str]:
@@ -134,8 +152,7 @@ def _file_name(path: re.Match[str]) -> str:
     return "…/#" if made_up else f"…/{name}"
 
 
-def _mask_word(match: re.Match[str]) -> str:
-    word = match[0]
+def mask_word(word: str) -> str:
     if _HEX.fullmatch(word) and (len(word) >= 6 or not word.isalpha()):
         return "#"
     if word.isalpha():

@@ -45,6 +45,7 @@ def entry_of(card: Scorecard) -> QuarantineEntry:
         owner=card.owner,
         test_file=card.test_file,
         test_blob=card.test_blob,
+        hold_patterns=card.hold_patterns,
     )
 
 

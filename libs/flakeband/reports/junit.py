@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from flakeband.failures.output import with_output
 from flakeband.reports.junit_suites import attempts_of, join_attempts
 from flakeband.reports.limits import MAX_MESSAGE, MAX_STACK, check_count, clip
 from flakeband.reports.model import Case, Report, joined, numbered
@@ -19,7 +20,7 @@ _CTEST_FAILURES = {
     "Required Files Missing",
     "Fixture dependency failed",
 }
-_TEXTS = {*_FAILURES, *_BEFORE_A_PASS, *_AFTER_A_FAILURE, "stacktrace", "property"}
+_TEXTS = {*_FAILURES, *_BEFORE_A_PASS, *_AFTER_A_FAILURE, "stacktrace", "property", "system-out"}
 
 
 def recognises(head: str) -> bool:
@@ -45,7 +46,7 @@ class _Reader:
 
     def read(self, path: Path) -> Report:
         handlers = {"testcase": self._case, "testsuite": self._suite, "testsuites": self._suite}
-        walk(path, handlers, _TEXTS)
+        walk(path, handlers, _TEXTS, _is_wanted)
         for parent in list(self._entries):
             if parent is not None:
                 self._suite(parent)
@@ -106,6 +107,13 @@ class _Reader:
         report.cases += attempts_of(suite, entries, runner, report)
 
 
+def _is_wanted(node: Node) -> bool:
+    """Only CTest's output is: it marks a failed test so, and gives it no other text."""
+    if node.tag != "system-out":
+        return True
+    return node.parent is not None and node.parent.attributes.get("status") == "fail"
+
+
 def _describe(node: Node) -> JUnitSuite:
     lineage = [node]
     while (parent := lineage[0].parent) and parent.tag:
@@ -135,6 +143,8 @@ def _attempts(case: Case, node: Node) -> list[Case] | None:
         case.properties = _properties(node)
     if tags & _FAILURES:
         _fail(case, [child for child in node.children if child.tag in _FAILURES])
+        if not case.stack:
+            case.message = with_output(case.message, node.text_of("system-out"))
     elif "skipped" in tags and case.status != "fail":
         case.status = "skip"
         if unrun := [c for c in node.children if c.attributes.get("message") in _CTEST_FAILURES]:

@@ -27,6 +27,7 @@ class Case(Struct, gc=False):
     attempt: int = 1
     # The failure is of a hook or a setup project, which the report lists as a test.
     hook: bool = False
+    source_hash: str | None = None
 
 
 class Report(Struct, kw_only=True):

@@ -66,6 +66,7 @@ def results_of(reports: Sequence[Report], **fields: Any) -> list[Result]:
             result.started_at = case.started_at or shared.started_at
             if case.status == "fail":
                 result.error_message, result.stack_trace = case.message, case.stack
+                result.source_hash = case.source_hash
             else:
                 result.fail_reason = None
             results.append(result)

@@ -51,11 +51,16 @@ def root_tag(head: str) -> str | None:
     return next((match[1].lower() for match in _ROOT.finditer(head) if match[1]), None)
 
 
-def walk(path: Path, handlers: Mapping[str, Callable[[Node], None]], texts: set[str]) -> None:
+def walk(
+    path: Path,
+    handlers: Mapping[str, Callable[[Node], None]],
+    texts: set[str],
+    wanted: Callable[[Node], bool] = bool,
+) -> None:
     """Hand each finished element to the handler of its tag, and then forget it.
 
     Other elements stay, as children of their parent. Tags lose their prefix and are in lower
-    case. Only the elements named in `texts` keep their text.
+    case. Only the elements named in `texts` keep their text, if it is `wanted`.
     """
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -68,7 +73,7 @@ def walk(path: Path, handlers: Mapping[str, Callable[[Node], None]], texts: set[
     def start(name: str, attributes: dict[str, str]) -> None:
         tag = tags.get(name) or tags.setdefault(name, name.rpartition(":")[2].lower())
         open_nodes.append(Node(tag, attributes, open_nodes[-1]))
-        if tag in texts:
+        if tag in texts and wanted(open_nodes[-1]):
             parser.CharacterDataHandler = keep_text
         if len(open_nodes) > MAX_DEPTH:
             refuse(f"elements are nested more than {MAX_DEPTH} deep")

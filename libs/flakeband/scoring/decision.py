@@ -8,6 +8,7 @@ from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.budget import budget
 from flakeband.scoring.rules import quarantine, release
 from flakeband.scoring.rules.bands import band
+from flakeband.scoring.rules.holds import held_failures
 from flakeband.scoring.state import TestState
 from flakeband.scoring.status import Status
 
@@ -24,6 +25,10 @@ def decide(
     else:
         _review_probation(status, found, policy)
         _consider_quarantine(status, found, test, policy)
+    if status.manual and status.manual.action == "hold":
+        status.held_failures = held_failures(status.manual, status.held_failures, found)
+    else:
+        status.held_failures = ()
     if status.kept_evidence is not None:
         _keep_excuses(status, found)
     if status.diagnoses or found.diagnoses:
@@ -120,7 +125,7 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
     )
     match command.action:
         case "hold":
-            status.manual = order
+            status.manual, status.held_failures = order, ()
         case "release":
             status.manual = order
             _release(status, found, "manual_release", found.history.newest_at or command.at)

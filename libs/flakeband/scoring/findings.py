@@ -4,11 +4,12 @@ This is the costly part of an assessment. It is a function of `Facts` alone, whi
 as they were, so an assessment with equal facts can take the findings of the one before.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
-from flakeband.events import Cause, Evidence
+from flakeband.events import Cause, Evidence, FailurePattern
 from flakeband.events.cards import EvidenceKind
 from flakeband.policy import BrokenPolicy
 from flakeband.scoring.history.runs import RunFailure
@@ -16,12 +17,14 @@ from flakeband.scoring.rules import diagnoses, witnesses
 from flakeband.scoring.rules.evidence import (
     Failures,
     Streak,
+    as_evidence,
     default_streaks,
     evidence_kinds,
     evidence_of,
     final_streak,
 )
 from flakeband.scoring.rules.noise import Noise, failure_chance, noise, noise_rate, pooled
+from flakeband.scoring.rules.patterns import ways_of_failing
 from flakeband.scoring.rules.witnesses import Standard
 
 MAX_EXCUSES = 16
@@ -45,6 +48,7 @@ class Excused(Struct, frozen=True, gc=False):
     """A way of failing that is the test's own flakiness."""
 
     signature: str
+    pattern: FailurePattern | None
     # The strongest, oldest first; none if the policy asks for none.
     evidence: list[Evidence]
     witnesses: int
@@ -137,30 +141,49 @@ def _failing_now(env: Failures, streaks: list[Streak]) -> list[RunFailure]:
     return on_default + final_streak(env)
 
 
+def _by_signature(evidence: Iterable[Evidence]) -> Iterable[list[Evidence]]:
+    groups: dict[str, list[Evidence]] = {}
+    for item in evidence:
+        groups.setdefault(item.signature, []).append(item)
+    return groups.values()
+
+
 def _excused(evidence: Sequence[Evidence], kept: Sequence[Evidence]) -> list[Excused]:
-    by_signature: dict[str, list[Evidence]] = {}
-    for item in (*kept, *evidence):
-        by_signature.setdefault(item.signature, []).append(item)
     return [
-        Excused(
-            signature,
-            witnesses.strongest(items, EXCUSE_EVIDENCE),
-            len(set(map(witnesses.witness, items))),
-        )
-        for signature, items in by_signature.items()
-        if witnesses.excused_signature(items)
+        Excused(items[0].signature, pattern, _shown(items), len(set(map(witnesses.witness, items))))
+        for alike in _by_signature([*kept, *evidence])
+        for pattern, items in ways_of_failing(alike)
     ][-MAX_EXCUSES:]
+
+
+def _shown(evidence: list[Evidence]) -> list[Evidence]:
+    """The strongest items, and with them some that show a value differing, if any do."""
+    best = witnesses.strongest(evidence, EXCUSE_EVIDENCE)
+    values = [item.detail and item.detail.values for item in best]
+    if len(set(values)) == len(values):
+        return best
+    usual = max(values, key=values.count)
+    others = [item for item in evidence if item.detail and item.detail.values != usual]
+    more = [item for item in witnesses.strongest(others, 2) if item not in best]
+    return sorted(best + more, key=attrgetter("at"))
 
 
 def _with_default_failures(
     excused: list[Excused], facts: Facts, explained: set[bytes]
 ) -> list[Excused]:
     """A policy that goes by a figure has no evidence to ask for, and takes what it has seen."""
-    seen = {
-        error.signature: Excused(error.signature, [], 0)
+    seen = [
+        item
         for env in facts.environments
         for run in env.runs[env.expired :]
         if run.default_branch and run.key not in explained
-        for error in run.errors
-    }
-    return list((seen | {each.signature: each for each in excused}).values())[-MAX_EXCUSES:]
+        for item in as_evidence(run, env.env_id)
+    ]
+    proven = [(each.signature, each.pattern) for each in excused]
+    trusted = [
+        Excused(items[0].signature, pattern, [], 0)
+        for alike in _by_signature(seen)
+        for pattern, items in ways_of_failing(alike, bool)
+        if (items[0].signature, pattern) not in proven
+    ]
+    return [*trusted, *excused][-MAX_EXCUSES:]

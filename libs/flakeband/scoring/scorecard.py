@@ -23,7 +23,7 @@ from flakeband.scoring.figures.recent import Run, recent_runs, strip
 from flakeband.scoring.figures.score import entropy, pool_rates
 from flakeband.scoring.figures.window import window
 from flakeband.scoring.history.runs import RunFailure
-from flakeband.scoring.rules import diagnoses, limits, release
+from flakeband.scoring.rules import diagnoses, holds, limits, release
 from flakeband.scoring.rules.witnesses import strongest
 from flakeband.scoring.state import TestState
 from flakeband.scoring.statistics import ONE_SIDED_95, rate
@@ -122,6 +122,7 @@ def _for_gates(test: TestState, found: Assessment, policy: Policy) -> Scorecard:
         owner=owner(test, found, policy),
         test_file=test.test_file,
         test_blob=test.test_blob,
+        hold_patterns=holds.hold_patterns(status.held_failures, found),
     )
 
 
@@ -138,6 +139,7 @@ def _excuses(test: TestState, found: Assessment, policy: Policy) -> list[Excuse]
             rests_on=sorted(pillars | limits.own_evidence(excused)),
             worn_out_on=repeats.anywhere,
             worn_out_in=repeats.in_one_environment,
+            pattern=excused.pattern,
         )
         excuses.append(excuse)
     return excuses

@@ -58,6 +58,8 @@ class Status(Struct, array_like=True, omit_defaults=True):
     manual: Order | None = None
     claim: Order | None = None
     verdict: Order | None = None
+    # The failures that the hold in `manual` was given for.
+    held_failures: tuple[Evidence, ...] = ()
 
     @property
     def quarantined(self) -> bool:

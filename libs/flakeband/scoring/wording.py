@@ -61,9 +61,26 @@ def why_excused(excused: Excused) -> str:
         text = "it failed like this on a commit of the default branch, and passed on that commit"
     else:
         text = f"it failed like this by chance on {excused.witnesses} commits or branches"
-    if excused.signature == UNKNOWN_SIGNATURE:
-        return f"{text}; its failures have no text, so this is no better than a mute by name"
-    return text
+    return f"{text}; {width}" if (width := _why_wide(excused)) else text
+
+
+def _why_wide(excused: Excused) -> str:
+    """Where an excuse covers more than its evidence shows, and why it has to."""
+    blind_spots = {item.detail.blind_spot for item in excused.evidence if item.detail}
+    if excused.pattern is None and excused.signature == UNKNOWN_SIGNATURE:
+        return "its failures have no text, so this is no better than a mute by name"
+    if excused.pattern is None:
+        return "the excuse is wide: its evidence kept no values or lines, so any are excused"
+    if "crash" in blind_spots:
+        return "the excuse is wide: the report does not say why a worker died, so any crash fits"
+    if "subtest" in blind_spots:
+        return (
+            "the excuse is wide: the report does not say which subtest failed, so any does; "
+            "`flakeband run` can tell them apart"
+        )
+    if not excused.pattern.stack_hashes:
+        return "the excuse is wide: its failures have no stack, so this error fits from any line"
+    return ""
 
 
 def _why_quarantined(test: TestState, policy: Policy) -> str:

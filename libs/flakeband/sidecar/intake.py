@@ -19,6 +19,7 @@ from flakeband.sidecar.context.authors import Authors
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.context.ownership import Ownership
 from flakeband.sidecar.context.people import name_people
+from flakeband.sidecar.context.source_lines import SourceLines
 from flakeband.sidecar.job_sorting import sort_into_jobs
 from flakeband.sidecar.redaction import redactor
 
@@ -35,6 +36,7 @@ class Intake:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.ownership = Ownership(context.checkout)
+        self._source = SourceLines(context.checkout.root, self.ownership.tracked)
         self._authors = Authors(context.checkout)
         self.redact = redactor(os.environ)
         self.prefix = f"{context.settings.suite}::" if context.settings.suite else ""
@@ -63,7 +65,7 @@ class Intake:
     def jobs(self, inputs: Inputs, *, backfill: bool = False) -> Iterator[list[Result]]:
         """The reports as jobs, adding to `inputs.notes` what the user should know of that."""
         for reports, fields in sort_into_jobs(inputs.reports, self.context, inputs.notes, backfill):
-            if results := self._results(reports, fields):
+            if results := self._results(reports, fields, read_source=not backfill):
                 yield results
 
     def job(self, reports: Sequence[Report], salt: str | None = None) -> list[Result]:
@@ -71,11 +73,18 @@ class Intake:
         return self._results(reports, self.context.fields, salt)
 
     def _results(
-        self, reports: Sequence[Report], fields: dict[str, Any], salt: str | None = None
+        self,
+        reports: Sequence[Report],
+        fields: dict[str, Any],
+        salt: str | None = None,
+        *,
+        read_source: bool = True,
     ) -> list[Result]:
         settings, checkout = self.context.settings, self.context.checkout
         for report in reports:
             self.ownership.locate(report)
+            if read_source:
+                self._source.mark(report)
         unnamed = job_id_of(reports, settings.commit, settings.branch, settings.run_id, salt)
         results = results_of(reports, **{"job_id": unnamed} | fields)
         # Gates in shallow clones compare with the default branch's blobs. No others are of use.

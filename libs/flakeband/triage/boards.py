@@ -74,14 +74,14 @@ def examine(board: Board, boards: Iterable[Board], at: int, policy: BoardPolicy)
 
     old = board.health
     if old.flagged:
-        why = "" if _recovered(own, sound, usual, policy) else old.why
+        why = "" if board_recovered(own, sound, usual, policy) else old.why
     else:
         # A seldom-used board remembers old faults that its busier peers have forgotten sharing.
         since = _remembered_since(peers)
         recent = sum(job.number >= since for job in own)
         counted = _without_early_repeats(own, sound, peers)
-        why = _scattered_failures(own[-recent:], counted[-recent:], peers, usual, policy)
-        why = why or _dead(own, peers, policy)
+        why = scattered_failures(own[-recent:], counted[-recent:], peers, usual, policy)
+        why = why or dead_board(own, peers, policy)
     offsets = [job.clock_offset_ms for job in board.jobs if job.clock_offset_ms is not None]
     return BoardHealth(
         hardware_id=old.hardware_id,
@@ -137,7 +137,7 @@ def _usual_rate(peers: list[list[BoardJob]], own: list[BoardJob]) -> float:
     return (sum(failures for failures, _ in counts) + 1) / (sum(runs for _, runs in counts) + 1)
 
 
-def _scattered_failures(
+def scattered_failures(
     own: list[BoardJob],
     sound: list[list[int]],
     peers: list[list[BoardJob]],
@@ -172,7 +172,7 @@ def _scattered_failures(
     return ""
 
 
-def _dead(own: list[BoardJob], peers: list[list[BoardJob]], policy: BoardPolicy) -> str:
+def dead_board(own: list[BoardJob], peers: list[list[BoardJob]], policy: BoardPolicy) -> str:
     """A board that fails outright makes an incident of every job."""
     jobs = own[-policy.jobs :]
     elsewhere = {error for peer in peers for job in peer for error in job.incidents}
@@ -189,7 +189,7 @@ def _peers_ran_since(peers: list[list[BoardJob]], number: int) -> bool:
     return sum(job.number >= number for jobs in peers for job in jobs) >= 2
 
 
-def _recovered(
+def board_recovered(
     own: list[BoardJob], sound: list[list[int]], usual: float, policy: BoardPolicy
 ) -> bool:
     """Enough jobs like a peer's that a board still as bad as it was would hardly have them."""

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from flakeband.events import Attempt
 from flakeband.events.terms import DAY, UNKNOWN_SIGNATURE
+from flakeband.failures.detail import detail_of
 from flakeband.failures.signature import summary
 from flakeband.scoring.history import clocks, editing, forgetting
 from flakeband.scoring.history.model import Environment, History, Lane, OpenRun
@@ -164,9 +165,12 @@ def _note_error(history: History, opened: OpenRun, a: Attempt) -> None:
     if a.fail_reason == "SYNC_ERR":
         opened.clock_offset_ms = a.clock_offset_ms
     signature = a.signature or UNKNOWN_SIGNATURE
-    is_new = all(error.signature != signature for error in opened.errors)
-    if is_new and len(opened.errors) < MAX_RUN_ERRORS:
-        opened.errors.append(Error(signature, a.attempt_id))
+    detail = detail_of(a)
+    alike = [error for error in opened.errors if error.signature == signature]
+    if not alike or (detail and all(error.detail != detail for error in alike)):
+        # Some reporters keep only one attempt's text. The others are taken to match it.
+        errors = [error for error in opened.errors if error.detail or error not in alike]
+        opened.errors = [*errors, Error(signature, a.attempt_id, detail)][:MAX_RUN_ERRORS]
     if not opened.excluded and not history.summaries.get(signature):
         history.summaries[signature] = summary(a.error_message, a.stack_trace)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from flakeband.events import FailureDetail
 from flakeband.events.terms import Reason
 
 # A run's outcomes are a letter for each attempt: PASS, or that of the reason for failing.
@@ -91,6 +92,7 @@ class Error(Struct, array_like=True, frozen=True, gc=False):
 
     signature: str
     attempt_id: str
+    detail: FailureDetail | None = None
 
 
 class RunFailure(Struct, array_like=True, frozen=True, kw_only=True, gc=False):

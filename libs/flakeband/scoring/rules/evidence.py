@@ -118,9 +118,15 @@ def evidence_of(run: RunFailure, kind: EvidenceKind, env_id: str) -> list[Eviden
             hardware_id=run.place.board,
             job_url=run.job_url,
             passed_at=run.mended_at if kind == "blip" else run.passed_at,
+            detail=error.detail,
         )
         for error in run.errors
     ]
+
+
+def as_evidence(run: RunFailure, env_id: str) -> list[Evidence]:
+    """A failure that a person or the policy takes on trust. A branch's counts as an echo."""
+    return evidence_of(run, "blip" if run.default_branch else "echo", env_id)
 
 
 def _alike_neighbours(index: int, runs: Sequence[RunFailure]) -> int:

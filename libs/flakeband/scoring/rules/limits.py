@@ -15,7 +15,8 @@ from flakeband.scoring.rules import quarantine
 from flakeband.scoring.rules.diagnoses import too_long_for_noise
 from flakeband.scoring.rules.evidence import Failures, default_streaks, final_streak
 from flakeband.scoring.rules.noise import failure_chance
-from flakeband.scoring.rules.witnesses import excused_signature, witness
+from flakeband.scoring.rules.patterns import as_wide, ways_of_failing
+from flakeband.scoring.rules.witnesses import witness
 from flakeband.scoring.statistics import binomial_tail
 
 # A branch is judged on this many of its runs in each environment.
@@ -26,7 +27,11 @@ PLENTY = 12
 
 def own_evidence(excused: Excused) -> set[str]:
     """The branches and commits without whose own runs this way of failing would not be excused."""
-    return _pillars(excused.evidence, excused_signature)
+
+    def enough(evidence: Sequence[Evidence]) -> bool:
+        return any(as_wide(pattern, excused.pattern) for pattern, _ in ways_of_failing(evidence))
+
+    return _pillars(excused.evidence, enough)
 
 
 def own_evidence_of_quarantine(findings: Findings) -> set[str]:

@@ -57,11 +57,11 @@ class Ownership:
         """The repository's own files that a stack names, in its order."""
         if stack not in self._stacks:
             places = dict.fromkeys(_FRAME.findall(stack))
-            files = (self._tracked(method, path) for method, path in places)
+            files = (self.tracked(method, path) for method, path in places)
             self._stacks[stack] = list(dict.fromkeys(filter(None, files)))
         return self._stacks[stack]
 
-    def _tracked(self, method: str, path: str) -> str | None:
+    def tracked(self, method: str, path: str) -> str | None:
         if _THIRD_PARTY.search(path := path.replace("\\", "/")):
             return None
         if method and "/" not in path:  # a JVM names the package, and then the file without it
