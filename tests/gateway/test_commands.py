@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from flakeband.events.terms import DAY, HOUR
-from flakeband.reports.naming import pytest_id
+from flakeband.reports.ids import pytest_id
 from tests.builders import TEST, Story, quarantined
 from tests.gateway.stack import AWKWARD
 

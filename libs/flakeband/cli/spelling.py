@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from flakeband.api.client import RefusedError
-from flakeband.reports.naming import pytest_id
+from flakeband.reports.ids import pytest_id
 
 Answer = TypeVar("Answer")
 

@@ -1,6 +1,7 @@
 """The event stream of `go test -json`."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from flakeband.reports.values import milliseconds, moment
 
 _EVENT = re.compile(r'^\s*\{.*"Action"\s*:\s*"', re.MULTILINE)
 _ENDINGS: dict[str, Status] = {"pass": "pass", "fail": "fail", "skip": "skip"}
+_SHUFFLE = re.compile(r"-test\.shuffle (-?\d+)")
 _KEPT_LINES = 2_000
 
 
@@ -45,8 +47,9 @@ def recognises(head: str) -> bool:
     return _EVENT.search(head) is not None
 
 
-def read(paths: list[Path]) -> Report:
-    stream, decoder = _Stream(), msgspec.json.Decoder(_Event)
+def read(paths: list[Path], wanted: Container[str] = ()) -> Report:
+    """A `wanted` test is listed even if it is a parent, which otherwise leaves that to subtests."""
+    stream, decoder = _Stream(wanted), msgspec.json.Decoder(_Event)
     with open_text(paths[0]) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_TAG_BYTES), ""), 1):
             try:
@@ -63,7 +66,9 @@ def read(paths: list[Path]) -> Report:
 
 
 class _Stream:
-    def __init__(self) -> None:
+    def __init__(self, wanted: Container[str]) -> None:
+        self._wanted = wanted
+        self._events = 0
         self.report = Report(format="go-json", runner="go")
         self._packages: dict[str, _Package] = {}
         self._runs: dict[str, list[Case]] = {}
@@ -71,6 +76,7 @@ class _Stream:
 
     def take(self, event: _Event) -> None:
         self.report.started_at = self.report.started_at or moment(event.time)
+        self._events += 1
         if event.action == "build-fail":
             self.report.faults.append(f"{event.import_path} did not build")
         elif event.test:
@@ -79,6 +85,8 @@ class _Stream:
             self._packages.setdefault(event.package, _Package())
         elif event.action in _ENDINGS:
             self._end_package(event.package, event.action)
+        elif seed := _SHUFFLE.match(event.output):
+            self.report.seeds[f"shuffle {event.package}"] = seed[1]
 
     def finish(self) -> Report:
         for name in list(self._packages):
@@ -94,6 +102,7 @@ class _Stream:
                 return
             test_id = f"{event.package}::{event.test}" if event.package else event.test
             case = Case(test_id, "fail", started_at=moment(event.time), group=event.package)
+            case.name, case.worker, case.began = event.test, event.package, self._events
             test = package.running[event.test] = _Running(case)
             for parent in _parents(package, event.test):
                 parent.has_subtests = True
@@ -111,6 +120,7 @@ class _Stream:
     def _end_test(self, package: _Package, name: str) -> None:
         test = package.running.pop(name)
         case, output = test.case, "".join(test.output)
+        case.ended = self._events
         if case.status == "fail":
             package.failed = True
             for parent in _parents(package, name):
@@ -123,7 +133,7 @@ class _Stream:
         # A parent is a test of its own only once it has failed where no subtest did.
         own_failure = case.status == "fail" and not test.subtest_failed
         recovered = case.status == "pass" and case.test_id in self._runs
-        if not test.has_subtests or own_failure or recovered:
+        if not test.has_subtests or own_failure or recovered or case.test_id in self._wanted:
             self._count += 1
             check_count(self._count)
             self._runs.setdefault(case.test_id, []).append(case)

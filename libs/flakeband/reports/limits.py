@@ -8,9 +8,9 @@ MAX_TAG_BYTES = 64 * 2**20
 MAX_CASES = 2_000_000
 MAX_DEPTH = 200
 MAX_RETRIES = 1_000
-MAX_ID = 1_000
 MAX_MESSAGE = 4_000
 MAX_STACK = 16_000
+MAX_OUTPUT = 4_000
 
 
 def check_count(cases: int) -> None:

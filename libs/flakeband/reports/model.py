@@ -28,6 +28,15 @@ class Case(Struct, gc=False):
     # The failure is of a hook or a setup project, which the report lists as a test.
     hook: bool = False
     source_hash: str | None = None
+    # What the runner itself calls the test, such as pytest's node id.
+    name: str | None = None
+    # The process that ran it: an xdist worker, or a Go package.
+    worker: str | None = None
+    # Where its start and end fall among the report's events, if tests can overlap.
+    began: int = 0
+    ended: int = 0
+    # The end of what a failed attempt printed.
+    output: str | None = None
 
 
 class Report(Struct, kw_only=True):
@@ -47,6 +56,8 @@ class Report(Struct, kw_only=True):
     digest: str = ""
     # False where `started_at` is only the time at which the file was written.
     dated: bool = True
+    # The random seeds of the run, by the names that its runner's module gives them.
+    seeds: dict[str, str] = {}
 
 
 class MalformedError(ValueError):

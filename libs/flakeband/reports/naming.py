@@ -3,33 +3,12 @@
 import re
 from collections import Counter
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 
-from flakeband.reports.limits import MAX_ID
+from flakeband.reports.ids import MAX_ID, printable, stable_id
 from flakeband.reports.model import Case, Report
 
-# Java's `Foo@6e576b5a` and `$$Lambda/0x00007f…`, and Python's `<Foo object at 0x7f…>`.
-_ADDRESS = re.compile(
-    r"(?<=[\w;\]$]@)(?=[a-f]*\d|[a-f]{7})[0-9a-f]{5,8}\b(?![.-]\w)"
-    r"|(?<= at )0x[0-9a-fA-F]{6,16}\b|(?<=\$\$Lambda)(?:\$\d+)?/(?:0x)?[0-9a-f]+"
-)
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
-
-
-def pytest_id(nodeid: str) -> str:
-    """The id that pytest's own JUnit file gives this test."""
-    path, bracket, parameters = nodeid.partition("[")
-    file, *names = path.split("::")
-    *group, name = file.removesuffix(".py").replace("/", "."), *names
-    return f"{'.'.join(group)}{'::' if group else ''}{name}{bracket}{parameters}"
-
-
-def stable_id(name: str) -> str:
-    """The name without addresses, which differ in each run, and fit to print."""
-    if "@" in name or "0x" in name or "$$" in name:
-        name = _ADDRESS.sub("…", name)
-    return name if 0 < len(name) <= MAX_ID and name.isprintable() else _printable(name)
 
 
 def settle_ids(report: Report, root: Path) -> None:
@@ -79,17 +58,6 @@ def _implied(file: str, group: str | None) -> bool:
     return group.startswith(file) or f"{group}.".startswith(f"{module}.")
 
 
-def _printable(name: str) -> str:
-    # The escapes are those of pytest's JUnit file.
-    kept = "".join(
-        " " if c.isspace() else c if c.isprintable() else f"#x{ord(c):02X}"
-        for c in name[: MAX_ID + 1]
-    )
-    if len(kept) > MAX_ID:
-        return f"{kept[: MAX_ID - 20]}… {sha256(name.encode(errors='replace')).hexdigest()[:12]}"
-    return kept.strip() or "(unnamed)"
-
-
 def _keep_apart(cases: list[Case]) -> None:
     runs = Counter(case.test_id for case in cases if case.attempt == 1)
     shared: dict[str, list[Case]] = {name: [] for name, count in runs.items() if count > 1}
@@ -105,7 +73,7 @@ def _keep_apart(cases: list[Case]) -> None:
         for case in same:
             if case.attempt == 1:
                 mark = case.file if len(files) > 1 else case.scope if len(scopes) > 1 else None
-                base = _printable(f"{name} ({mark})") if mark else name
+                base = printable(f"{name} ({mark})") if mark else name
                 taken[base] += 1
                 test_id = base if taken[base] == 1 else f"{base} #{taken[base]}"
                 while test_id != name and test_id in runs:

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from flakeband.events.terms import Status
+from flakeband.reports.ids import pytest_id
 from flakeband.reports.model import Case, Report, joined, numbered
-from flakeband.reports.naming import pytest_id
 from flakeband.reports.text import load_json
 from flakeband.reports.values import from_epoch_ms, milliseconds
 

@@ -10,6 +10,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from flakeband.reports.model import Case, Report
+from flakeband.runners.driver import Driver
 from flakeband.runners.invocation import Invocation, Options
 
 
@@ -60,6 +61,9 @@ class Runner:
     def failure_codes(self, failures: int) -> set[int]:
         """The exit codes by which it says that this many tests failed, and nothing else did."""
         return {self.failure_code}
+
+    # How to get its report and run chosen tests. Without one, that takes `--rerun-command`.
+    driver: Driver | None = None
 
     # Its options
 

@@ -3,11 +3,13 @@
 from flakeband.reports import gotext
 from flakeband.reports.model import Case, Report
 from flakeband.runners.base import JUnitCase, JUnitSuite, Runner
+from flakeband.runners.go_driver import GoDriver
 
 
 class Go(Runner):
     name = "go"
     program = "go test|gotestsum"
+    driver = GoDriver()
     option_variable = "GOFLAGS"
     fail_fast = r"--?(?:test|ginkgo)\.fail-?fast(?!=false)"
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from flakeband.reports.model import Case, Report, joined
 from flakeband.runners.base import JUnitCase, JUnitSuite, Runner
 from flakeband.runners.invocation import Invocation, Options
+from flakeband.runners.pytest_driver import PytestDriver
 
 
 class Pytest(Runner):
     name = "pytest"
     program = r"py\.?test"
+    driver = PytestDriver()
     option_variable = "PYTEST_ADDOPTS"
     config_files = "pyproject.toml tox.ini setup.cfg .coveragerc"
     config_flag = "--config-file|-c"

@@ -1,5 +1,7 @@
 """The runners that flakeband knows, and how to tell which of them wrote a report."""
 
+from collections.abc import Sequence
+
 from flakeband.reports.model import Case
 from flakeband.runners import (
     bazel,
@@ -18,6 +20,7 @@ from flakeband.runners import (
     vitest,
 )
 from flakeband.runners.base import JUnitSuite, Runner
+from flakeband.runners.driver import Driver
 
 RUNNERS: dict[str, Runner] = {
     runner.name: runner
@@ -39,11 +42,16 @@ RUNNERS: dict[str, Runner] = {
     )
 }
 UNKNOWN = Runner()
+DRIVERS = [runner.driver for runner in RUNNERS.values() if runner.driver]
 _BY_ATTRIBUTES = {each.junit_attributes: each for each in RUNNERS.values() if each.junit_attributes}
 
 
 def runner_named(name: str | None) -> Runner:
     return RUNNERS.get(name or "", UNKNOWN)
+
+
+def driver_for(command: Sequence[str]) -> Driver | None:
+    return next((driver for driver in DRIVERS if driver.starts(command)), None)
 
 
 def writer_of_suite(suite: JUnitSuite) -> Runner:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from flakeband.reports.model import Report
+from flakeband.reports.model import Case, Report
 
 
 class Retried(msgspec.Struct):
@@ -32,19 +32,30 @@ def write(path: Path, report: Report) -> None:
         )
 
 
-def read(path: Path, reports: Sequence[Report]) -> list[str] | None:
-    """The doubts of every session, or None if none spoke. Gives retried attempts their text.
+def read(path: Path, reports: Sequence[Report], own: Sequence[Report]) -> list[str] | None:
+    """The doubts of every session, or None if none spoke. Mends the text of failures in `reports`.
 
-    pytest's reports leave that text out, and without it a flake's proof would have another
-    signature than the failure that it ought to excuse.
+    A session speaks through the probe, in its `own` report, or through an installed plugin.
+    pytest's reports leave out the text of a retried attempt, and without it a flake's proof would
+    have another signature than the failure that it ought to excuse. They also leave out which
+    subtest failed.
     """
     try:
         sessions = msgspec.json.Decoder(SessionReport).decode_lines(path.read_bytes())
     except (OSError, msgspec.DecodeError):
+        sessions = []
+    probed = [report for report in own if report.format == "pytest"]
+    if not sessions and not probed:
         return None
-    texts = {(each.test_id, each.attempt): each for session in sessions for each in session.retried}
+    texts: dict[tuple[str, int], Retried | Case] = {
+        (each.test_id, each.attempt): each for session in sessions for each in session.retried
+    }
+    texts |= {(c.test_id, c.attempt): c for each in probed for c in each.cases if c.message}
     for case in (case for report in reports for case in report.cases) if texts else ():
         known = texts.get((case.test_id, case.attempt))
-        if known and case.status == "fail" and not (case.message or case.stack):
-            case.message, case.stack = known.message, known.stack
-    return [doubt for session in sessions for doubt in session.doubts]
+        if known and case.status == "fail":
+            of_subtest = (known.message or "").startswith("subtest ")
+            if of_subtest or not (case.message or case.stack):
+                case.message, case.stack = known.message, known.stack
+    doubts = [doubt for session in sessions for doubt in session.doubts]
+    return doubts + [doubt for report in probed for doubt in report.faults + report.doubts]

@@ -1,25 +1,18 @@
-import shutil
 import sys
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
 from flakeband.cli.ci.job_options import echo_lines, gate_options, job_options
 from flakeband.cli.options import echo_json, json_option
-from flakeband.reports.finding import classify
 from flakeband.runners.invocation import Invocation
-from flakeband.runners.table import RUNNERS
-from flakeband.sidecar import session_report
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
+from flakeband.sidecar.experiments.lab import Lab
 from flakeband.sidecar.gate import summary as gate_summary
-from flakeband.sidecar.gate.doubts import output_pattern
 from flakeband.sidecar.gate.outcome import Outcome, judge
 from flakeband.sidecar.intake import Inputs, Intake
-from flakeband.sidecar.process import file_versions, run_command
 from flakeband.sidecar.run_ledger import RunLedger
 from flakeband.sidecar.settings import Settings
 
@@ -30,9 +23,9 @@ from flakeband.sidecar.settings import Settings
     "--report",
     "patterns",
     multiple=True,
-    required=True,
     metavar="GLOB",
-    help="Where the command writes its reports; quote it, and repeat it for several.",
+    help="Where the command writes its reports; quote it, and repeat it for several. "
+    "pytest and Go need none.",
 )
 @click.option("--allow-no-report", is_flag=True, help="Let a command that passes write no report.")
 @gate_options
@@ -62,7 +55,8 @@ def run(
     invocation = Invocation(
         command=command, assume_complete=assume_complete, failure_code=failure_code
     )
-    inputs = _execute(invocation, patterns, intake, as_json, allow_no_report)
+    lab = Lab(command, patterns, intake)
+    inputs = lab.run_first(invocation, keep_stdout=as_json, allow_no_report=allow_no_report)
 
     # Two runs can write the very same report, if it holds no time.
     salt = None if all(report.dated for report in inputs.reports) else str(time.time_ns())
@@ -85,47 +79,3 @@ def _remember(inputs: Inputs, outcome: Outcome, context: Context) -> None:
     if any(report.cases for report in inputs.reports):
         _, job = outcome.jobs[0]
         RunLedger(context).add(inputs.reports, context.fields | {"job_id": job.job_id})
-
-
-def _execute(
-    invocation: Invocation,
-    patterns: tuple[str, ...],
-    intake: Intake,
-    as_json: bool,
-    allow_no_report: bool,
-) -> Inputs:
-    """Run the command, note in `invocation` how it ended, and read what it wrote."""
-    before = file_versions(patterns)
-    program, *arguments = invocation.command
-    with TemporaryDirectory(prefix="flakeband-") as folder:
-        report_path = Path(folder, "session-report")
-        variables = intake.context.settings.variables()
-        variables["FLAKEBAND_WITNESS"] = str(report_path)
-        for runner in RUNNERS.values():
-            variables |= runner.variables
-        try:
-            # Windows finds `npm.cmd` for `npm` only if it is looked up first.
-            command = [shutil.which(program) or program, *arguments]
-            pattern = output_pattern(invocation.command, Path.cwd())
-            code, stop, invocation.output_matches = run_command(
-                command, variables, keep_stdout=as_json, look_for=pattern
-            )
-        except OSError as error:
-            invocation.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
-            return Inputs(errors=[f"cannot run {program}: {error.strerror}"])
-        after = file_versions(patterns)
-        fresh = [file for file, version in after.items() if before.get(file) != version]
-        inputs = intake.read(classify(fresh, named=set(map(Path, patterns))))
-        invocation.session_doubts = session_report.read(report_path, inputs.reports)
-
-    invocation.exit_code = code
-    stale = len(after) - len(fresh)
-    if stop:
-        invocation.exit_code = code if code > 1 else 128 + stop
-        inputs.errors.append(f"the run was interrupted by signal {stop}")
-    elif not (inputs.reports or inputs.histories or inputs.errors) and (
-        code or not allow_no_report
-    ):
-        older = f" ({stale} older files match, and are not this run's)" if stale else ""
-        inputs.errors.append(f"the command wrote no report at {', '.join(patterns)}{older}")
-    return inputs

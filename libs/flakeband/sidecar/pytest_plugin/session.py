@@ -11,8 +11,11 @@ import pytest
 from flakeband.errors import FlakebandError
 from flakeband.quarantine.usual_run import may_be_deselected
 from flakeband.reports.model import MalformedError, Report
+from flakeband.reports.pytestevents import EventLog
 from flakeband.reports.reading import tidy
 from flakeband.runners.invocation import Invocation
+from flakeband.runners.pytest_probe.recorder import Recorder
+from flakeband.runners.pytest_probe.selection import Selection
 from flakeband.sidecar import session_report
 from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.job import Context
@@ -21,8 +24,6 @@ from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import judge
 from flakeband.sidecar.intake import Inputs, Intake
-from flakeband.sidecar.pytest_plugin.recorder import Recorder
-from flakeband.sidecar.pytest_plugin.selection import Selection
 from flakeband.sidecar.settings import Settings
 
 
@@ -30,13 +31,13 @@ def switch_on(config: pytest.Config, report_path: str | None) -> None:
     if worker := getattr(config, "workerinput", None):
         _select(config, *worker.get("flakeband", ([], [])))
         return
-    recorder = Recorder()
-    config.pluginmanager.register(recorder)
+    log = EventLog()
+    config.pluginmanager.register(Recorder(config, log.take))
     if report_path:
-        config.pluginmanager.register(_SessionReporter(Path(report_path), recorder))
+        config.pluginmanager.register(_SessionReporter(Path(report_path), log))
     if config.getoption("flakeband"):
         try:
-            session = _Session(config, None if report_path else recorder)
+            session = _Session(config, None if report_path else log)
         except FlakebandError as error:
             raise pytest.UsageError(f"flakeband: {error}") from error
         config.pluginmanager.register(session)
@@ -49,11 +50,12 @@ def _select(config: pytest.Config, dropped: list[str], retried: list[str]) -> No
 
 
 class _SessionReporter:
-    def __init__(self, path: Path, recorder: Recorder) -> None:
-        self._path, self._recorder = path, recorder
+    def __init__(self, path: Path, log: EventLog) -> None:
+        self._path, self._log = path, log
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        report = self._recorder.report(session)
+        report = self._log.report()
         for case in report.cases:
             case.properties = None
         tidy(report, session.config.rootpath)
@@ -62,13 +64,13 @@ class _SessionReporter:
 
 
 class _Session:
-    def __init__(self, config: pytest.Config, recorder: Recorder | None) -> None:
-        """With no recorder it only selects, and leaves the rest to `flakeband run`."""
+    def __init__(self, config: pytest.Config, log: EventLog | None) -> None:
+        """With no log it only selects, and leaves the rest to `flakeband run`."""
         url, project = config.getoption("flakeband_url"), config.getoption("flakeband_project")
         self._settings = Settings.of(url=url, project=project)
         self._intake = Intake(Context(self._settings))
         self._connection = ServerConnection(self._settings)
-        self._recorder = recorder
+        self._log = log
         self._lines: list[str] = []
 
         context = self._intake.context
@@ -109,7 +111,7 @@ class _Session:
         thresholds = gc.get_threshold()
         gc.set_threshold(0)
         try:
-            if self._recorder and (report := self._recorder.report(session)).cases:
+            if self._log and (report := self._log.report()).cases:
                 self._finish(session, report)
         finally:
             gc.set_threshold(*thresholds)

@@ -1,12 +1,14 @@
 """Leave out red tests, and retry yellow ones once. Under xdist this runs in each worker."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from flakeband.reports.naming import pytest_id, stable_id
+from flakeband.reports.ids import pytest_id, stable_id
 
 
 class Selection:
@@ -36,9 +38,7 @@ class Selection:
                 if report.when != "call" or not report.passed:
                     item.ihook.pytest_runtest_logreport(report=report)
             item.user_properties.append(("flakeband.retried", "true"))
-            if getattr(item, "cls", None):  # a method gets a new instance, as at its first run
-                vars(item).pop("_instance", None)
-                vars(item)["_obj"] = None
+            renew(item)
             reports = runtestprotocol(item, log=False, nextitem=nextitem)
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)
@@ -49,8 +49,16 @@ class Selection:
         return ("rerun", "R", "RERUN") if str(report.outcome) == "rerun" else None
 
 
+def renew(item: pytest.Item) -> None:
+    """Before it runs again, a method gets a new instance, as at its first run."""
+    if getattr(item, "cls", None):
+        vars(item).pop("_instance", None)
+        vars(item)["_obj"] = None
+
+
 def _id(item: pytest.Item) -> str:
-    return stable_id(pytest_id(item.nodeid))
+    prefix = item.config.getoption("junitprefix", None) or ""
+    return stable_id(pytest_id(item.nodeid, prefix))
 
 
 def _has_reruns(item: pytest.Item) -> bool:

@@ -1,0 +1,106 @@
+"""How flakeband starts one kind of runner: to get its report, and to run chosen tests.
+
+A driver only builds commands, out of the user's own, and reads what they wrote.
+`sidecar.experiments` runs them. Each launch gets an empty `folder` for its files.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from flakeband.reports.model import Case, Report
+
+# The file in a launch's folder that holds what the command printed.
+LOG = "output.log"
+
+
+class Launch(Struct):
+    command: list[str]
+    variables: dict[str, str] = {}
+    # Given each line of the first command's standard output; returns what the user sees of it.
+    show: Callable[[bytes], bytes] | None = None
+
+
+class Marks(Struct, frozen=True):
+    """The ids that the policy leaves out of the first command, and those it retries inside it."""
+
+    dropped: list[str] = []
+    retried: list[str] = []
+
+
+class Choice(Struct, kw_only=True):
+    """What one launch is to run."""
+
+    # As an earlier report or listing gave them, in the order wanted.
+    tests: Sequence[Case]
+    # Above 1 only for a driver that `repeats`.
+    times: int = 1
+    # Whole numbers, under the names that `Report.seeds` has. Others are drawn afresh.
+    seeds: Mapping[str, str] = {}
+    # Do not even load other files of tests, where the runner can tell the difference.
+    only_their_files: bool = False
+
+
+class Driver:
+    # The least that it can run: one test, or all the tests of a file.
+    chooses: Literal["test", "file"] = "test"
+    # Whether it runs tests in any order given, or keeps to its own.
+    orders = False
+    # Whether it can repeat tests inside one process.
+    repeats = False
+    # Whether it obeys `Marks`.
+    marks = False
+    # The seed that changes the order of hash tables, if it has one that can be set.
+    hash_seed: str | None = None
+
+    def starts(self, command: Sequence[str]) -> bool:
+        """Whether the command starts this runner itself, and nothing else that a rerun repeats."""
+        raise NotImplementedError
+
+    def watch(self, command: Sequence[str], folder: Path, marks: Marks) -> dict[str, str]:
+        """Variables for any first command, by which the runner reports from inside a script too."""
+        return {}
+
+    def first(self, command: Sequence[str], folder: Path, needs_report: bool) -> Launch:
+        """The user's command. If it `needs_report`, it must leave one for `read`."""
+        raise NotImplementedError
+
+    def listing(self, command: Sequence[str], folder: Path) -> Launch | None:
+        """A command that runs no test, after which `read_listing` gives them all in order."""
+        return None
+
+    def batches(self, tests: Sequence[Case]) -> list[list[Case]]:
+        """The tests, split into those that one launch can run."""
+        return [list(tests)]
+
+    def chosen(self, command: Sequence[str], folder: Path, choice: Choice) -> Launch:
+        """With caches and retries off, and writing no report or coverage outside `folder`."""
+        raise NotImplementedError
+
+    def read(self, folder: Path, choice: Choice | None = None) -> list[Report]:
+        """What a launch left in its folder, with ids not yet settled."""
+        raise NotImplementedError
+
+    def read_listing(self, folder: Path) -> list[Report]:
+        return self.read(folder)
+
+    def unlisted(self, name: str, tests: Sequence[Case]) -> list[Case]:
+        """The tests of this name that a listing cannot show, since they are made as others run."""
+        return []
+
+    def along(self, chosen: Sequence[Case], tests: Sequence[Case]) -> list[str]:
+        """The ids of what else runs, out of all the `tests`, when these are chosen."""
+        files = {case.file for case in chosen} if self.chooses == "file" else set()
+        return [case.test_id for case in tests if case.file in files]
+
+    def by_hand(self, command: Sequence[str], choice: Choice) -> Launch | None:
+        """A command that runs the same tests without flakeband."""
+        return None
+
+
+def position(command: Sequence[str], *programs: str) -> int | None:
+    """Where one of these programs stands in the command, by whatever path."""
+    names = (Path(word).name.removesuffix(".exe") for word in command)
+    return next((index for index, name in enumerate(names) if name in programs), None)
