@@ -4,7 +4,7 @@ from dashboards.panels import bars, columns, dashboard, lines, stat, table
 from dashboards.queries import BUCKET, PROJECT_VARIABLE, TEST_VARIABLE, THE_TEST, during, now
 
 CARD = f"{now('scorecards')} AND {THE_TEST}"
-ATTEMPTS = f"{during('attempts')} AND {THE_TEST} AND status != 'skip'"
+ATTEMPTS = f"{during('attempts')} AND {THE_TEST} AND status != 'skip' AND NOT uncounted"
 
 DASHBOARD = dashboard(
     "test",

@@ -1,8 +1,22 @@
 """The change under test, and whether it edits a test."""
 
+import re
 from functools import cached_property
 
 from msgspec import Struct
+
+from flakeband.events.terms import DEFAULT_BRANCH
+
+_QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d+)(?:-[0-9a-f]+)?")
+
+
+def change_names(default_branch: bool, branch: str | None, change_id: str | None) -> set[str]:
+    """Two jobs are of one change if they share a name, so a merge queue's counts as its request."""
+    if default_branch:
+        return {DEFAULT_BRANCH}
+    if queued := _QUEUED.fullmatch(branch or ""):
+        change_id = change_id or queued[1]
+    return set(filter(None, [branch, change_id and f"#{change_id}"]))
 
 
 class Change(Struct, frozen=True, dict=True):

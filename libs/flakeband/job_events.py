@@ -51,9 +51,12 @@ def job_events(
             passed.append(first.test_id)
             continue
         numbered = _numbered(run)
-        size = sum(result.status != "skip" for _, result in numbered)
-        stamped = [stamp(result, number, size) for number, result in numbered]
+        size = sum(result.status != "skip" and not result.uncounted for _, result in numbered)
+        stamped = [_as_rerun(stamp(result, number, size), result) for number, result in numbered]
         attempts += stamped
+        if uncounted := [attempt for attempt in stamped if attempt.uncounted]:
+            sign_failures([attempt for attempt in uncounted if attempt.status == "fail"])
+            stamped = [attempt for attempt in stamped if not attempt.uncounted]
         if any(attempt.status == "fail" for attempt in stamped):
             troubled.append(stamped)
         elif size:
@@ -102,6 +105,12 @@ def _numbered(run: list[Result]) -> list[tuple[int, Result]]:
     if 0 in numbers or len(set(numbers)) < len(run):
         numbers = list(range(1, len(run) + 1))
     return list(zip(numbers, run, strict=True))
+
+
+def _as_rerun(attempt: Attempt, result: Result) -> Attempt:
+    attempt.purpose, attempt.uncounted = result.purpose, result.uncounted
+    attempt.rerun_result = result.rerun_result
+    return attempt
 
 
 class _AttemptMaker:

@@ -89,6 +89,16 @@ class GatePolicy(Struct, frozen=True):
     usual_share: Share = 0.8
 
 
+class RerunPolicy(Struct, frozen=True):
+    alone: Annotated[int, Meta(ge=1, le=100)] = 6
+    repeats: Annotated[int, Meta(ge=1, le=1000)] = 12
+    in_order: Annotated[int, Meta(ge=1, le=100)] = 2
+    order_chance: Chance = 0.01
+    stress: Annotated[int, Meta(ge=1, le=1000)] = 20
+    seconds: Positive = 120
+    tests: Annotated[int, Meta(ge=0, le=100_000)] = 20
+
+
 class DeadlinePolicy(Struct, frozen=True):
     orange_hours: Positive = 48
     red_hours: Positive = 48
@@ -141,6 +151,7 @@ class Policy(Struct, frozen=True):
     tests: tuple[TestRule, ...] = ()
     owners: tuple[OwnerPaths, ...] = ()
     benches: tuple[BenchRule, ...] = ()
+    reruns: RerunPolicy = field(default_factory=RerunPolicy)
 
     def for_test(self, test_id: str) -> TestRule:
         """Every rule that fits the test, merged into one."""

@@ -37,10 +37,16 @@ class Backtest:
             tests.update(test for test, state in states.items() if state.status.band == "red")
         return decide(attempts, self.listing(project, tests), change)
 
-    def listing(self, project: str, tests: Iterable[str]) -> QuarantineList:
+    def listing(
+        self, project: str, tests: Iterable[str], *, reruns: bool = False
+    ) -> QuarantineList:
         """The list as it stands, for these tests."""
         states = self._states.get(project, {})
-        shown = [for_gates(states[test], self.policy) for test in sorted(tests) if test in states]
+        shown = [
+            for_gates(states[test], self.policy, reruns=reruns)
+            for test in sorted(tests)
+            if test in states
+        ]
         return ListBuilder(project, self.policy).add(map(entry_of, shown)).build()
 
     def learn(self, attempts: Sequence[Attempt | Command], job: Job | None = None) -> list[Event]:

@@ -4,7 +4,16 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from flakeband.events.terms import DEFAULT_ENV, Count, Instant, Reason, Status, Tier
+from flakeband.events.terms import (
+    DEFAULT_ENV,
+    Count,
+    Instant,
+    Purpose,
+    Reason,
+    RerunResult,
+    Status,
+    Tier,
+)
 
 
 class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -49,6 +58,12 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     cut_short: bool = False
     # A hash of the statements that the stack names, as the checkout had them.
     source_hash: str | None = None
+    # Set on a rerun, and not on an attempt of the job's own command.
+    purpose: Purpose | None = None
+    # It is kept in history, and no rule or figure counts it.
+    uncounted: bool = False
+    # What reruns made of the whole run.
+    rerun_result: RerunResult | None = None
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -82,7 +97,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
     report_digest: str | None = None
     env_ambiguous: bool = False
     signature: str | None = None
-    # Attempts of this run, skips aside. The scorer decides when it has them all.
+    # Attempts of this run, but for skipped and uncounted ones. The scorer waits for them all.
     run_attempts: Count = 1
     # Tests of the job that failed with this error, and whether that makes it an incident.
     shared_error: Count = 0
@@ -97,6 +112,9 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
     test_blob: str | None = None
     uncommitted: bool = False
     source_hash: str | None = None
+    purpose: Purpose | None = None
+    uncounted: bool = False
+    rerun_result: RerunResult | None = None
 
 
 class JobFailure(Struct, kw_only=True, omit_defaults=True):

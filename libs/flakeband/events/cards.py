@@ -127,6 +127,33 @@ class Excuse(Struct, kw_only=True, omit_defaults=True):
     pattern: FailurePattern | None = None
 
 
+class LastFailure(Struct, kw_only=True, frozen=True):
+    """A branch's last job failed this way, and one more is too many for the test's known rate."""
+
+    signature: str
+    env_id: str
+    # As `changes.change_names` gives them.
+    names: tuple[str, ...]
+    job_id: str
+    # How many of its jobs in a row failed this way.
+    jobs: Count = 1
+
+
+class RerunFacts(Struct, kw_only=True, omit_defaults=True):
+    """What a gate that reruns needs to know of a test. Without a rerun, none of it excuses."""
+
+    # Each way in which it has flaked, whether or not it is quarantined.
+    flakes: list[Excuse] = []
+    # Those of them that have also outlasted their reruns on the default branch.
+    outlasting: list[Excuse] = []
+    last_failures: list[LastFailure] = []
+    # It surely flakes in this share of its runs. One digit, so that the list seldom changes.
+    rate: float = 0.0
+    probation: bool = False
+    # A rerun has shown that it needs no other test.
+    passed_alone: bool = False
+
+
 class Cause(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """Something other than flakiness that makes the test fail."""
 
@@ -234,6 +261,7 @@ class Scorecard(Struct, kw_only=True):
     test_blob: str | None = None
     # What the hold in `manual` covers. A held signature with none is covered whole.
     hold_patterns: list[FailurePattern] = []
+    reruns: RerunFacts | None = None
 
 
 class BandTransition(Struct, kw_only=True, rename={"from_band": "from", "to_band": "to"}):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from flakeband.events.cards import Cause, Excuse, FailurePattern, Order
+from flakeband.events.cards import Cause, Excuse, FailurePattern, Order, RerunFacts
 from flakeband.events.terms import Band, Count, Instant
 from flakeband.policy import Policy
 
@@ -33,10 +33,11 @@ class QuarantineEntry(Struct, kw_only=True):
     test_file: str | None = None
     test_blob: str | None = None
     hold_patterns: list[FailurePattern] = []
+    reruns: RerunFacts | None = None
 
     @property
     def listed(self) -> bool:
-        return self.band != "green" or bool(self.causes)
+        return self.band != "green" or bool(self.causes) or self.reruns is not None
 
 
 class BoardHealth(Struct, kw_only=True):

@@ -58,6 +58,7 @@ LATER_FIELDS = {
     "QuarantineList.usual_runs": "an old gate never asked whether a run was whole",
     "QuarantineList.age_seconds": "the gateway itself empties a list that is too old",
     "QuarantineEntry.test_blob": "an old gate looks at the change's files, as it always did",
+    "QuarantineEntry.reruns": "an old gate reruns nothing, and these facts alone excuse nothing",
 }
 
 # Each later value of a field, and the value that release 1 is given in its place.

@@ -46,6 +46,7 @@ def entry_of(card: Scorecard) -> QuarantineEntry:
         test_file=card.test_file,
         test_blob=card.test_blob,
         hold_patterns=card.hold_patterns,
+        reruns=card.reruns,
     )
 
 

@@ -67,11 +67,11 @@ def failures(attempts: Sequence[Attempt]) -> dict[tuple[str, str, str, str | Non
     """The attempts of each run that has no pass, by test, job, environment and report."""
     runs: dict[tuple[str, str, str, str | None], list[Attempt]] = {}
     for a in attempts:
-        if a.status == "fail":
+        if a.status == "fail" and not a.uncounted:
             runs.setdefault((a.test_id, a.job_id, a.env_id, a.report_digest), []).append(a)
     if any(run[0].run_attempts > 1 for run in runs.values()):
         for a in attempts:
-            if a.run_attempts > 1 and a.status == "pass":
+            if a.run_attempts > 1 and a.status == "pass" and not a.uncounted:
                 runs.pop((a.test_id, a.job_id, a.env_id, a.report_digest), None)
     return runs
 

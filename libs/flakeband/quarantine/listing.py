@@ -91,6 +91,7 @@ def _excusing_nothing(entry: QuarantineEntry, failed: FailedKey) -> QuarantineEn
         band="orange" if entry.band == "red" else entry.band,
         quarantined=False,
         excuses=[],
+        reruns=entry.reruns and replace(entry.reruns, flakes=[], outlasting=[]),
         manual=None,
         why="The server could not process some of this test's results, so nothing is excused. "
         f"Ask whoever runs flakeband to replay or dismiss the dead letter {failed.place}.",

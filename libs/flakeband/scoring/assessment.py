@@ -19,7 +19,7 @@ from flakeband.scoring.findings import Facts, Findings, findings_of
 from flakeband.scoring.history.forgetting import REMEMBERED_RUNS
 from flakeband.scoring.history.model import Environment, History
 from flakeband.scoring.history.runs import RunFailure
-from flakeband.scoring.rules import diagnoses
+from flakeband.scoring.rules import diagnoses, first_failures
 from flakeband.scoring.rules.evidence import Failures
 from flakeband.scoring.rules.noise import NoiseRate, noise_rate, pooled
 from flakeband.scoring.rules.witnesses import Standard
@@ -50,12 +50,17 @@ def assess(
 ) -> Assessment:
     """`kept` is the evidence behind standing excuses. `earlier` saves work and changes nothing."""
     failing = history.failing_environments()
-    drifts, environments = {}, []
+    drifts, first_breaks, environments = {}, {}, []
     for name, env in failing.items():
-        drifted = _NO_KEYS
+        explained = _NO_KEYS
         if found := diagnoses.drift(env, name):
-            drifts[name], drifted = found[0], frozenset(run.key for run in found[1])
-        environments.append(_failures(name, env, drifted, policy.evidence))
+            drifts[name], explained = found[0], frozenset(run.key for run in found[1])
+        if history.was_rerun:
+            streaks = first_failures.breaks(env, policy)
+            explained |= first_failures.no_evidence(env, streaks)
+            if streaks and first_failures.goes_on(streaks[-1], env):
+                first_breaks[name] = diagnoses.broken_since(streaks[-1][0], name)
+        environments.append(_failures(name, env, explained, policy.evidence))
     fewest_runs = min(sum([env.runs for env in failing.values()]), policy.score.window)
     facts = Facts(
         tuple(environments),
@@ -71,6 +76,8 @@ def assess(
         for name, found in findings.noise.items()
     }
     breaks = [cause for cause in findings.breaks if cause.env_id not in drifts]
+    if first_breaks:
+        breaks = [*first_breaks.values(), *(c for c in breaks if c.env_id not in first_breaks)]
     parts = _NO_FAILURE
     if not is_clean(failing, policy.score):
         parts = score_parts(window(history, failing, policy.score), policy.score)
@@ -96,7 +103,7 @@ def expired(env: Environment, policy: EvidencePolicy) -> int:
 
 
 def _failures(
-    name: str, env: Environment, drifted: frozenset[bytes], policy: EvidencePolicy
+    name: str, env: Environment, explained: frozenset[bytes], policy: EvidencePolicy
 ) -> Failures:
     default, branches = env.default.complete_from, env.branches.complete_from
     last = env.failures[-1]
@@ -107,7 +114,7 @@ def _failures(
         max(default.runs if default else 0, branches.runs if branches else 0),
         default.default_runs if default else 0,
         env.position if not last.flaky and last.position.runs == env.runs - 1 else None,
-        drifted,
+        explained,
     )
 
 

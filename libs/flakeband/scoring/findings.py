@@ -115,7 +115,7 @@ def _without(
             if kind := kinds.get(run.key):
                 evidence += evidence_of(run, kind, env.env_id)
     evidence = witnesses.admitted(evidence, facts.standard)
-    explained = (broken - kinds.keys()).union(*[env.drifted for env in facts.environments])
+    explained = (broken - kinds.keys()).union(*[env.explained for env in facts.environments])
     excused = _excused(evidence, facts.kept)
     if facts.trusting:
         excused = _with_default_failures(excused, facts, explained)
@@ -141,7 +141,7 @@ def _failing_now(env: Failures, streaks: list[Streak]) -> list[RunFailure]:
     return on_default + final_streak(env)
 
 
-def _by_signature(evidence: Iterable[Evidence]) -> Iterable[list[Evidence]]:
+def by_signature(evidence: Iterable[Evidence]) -> Iterable[list[Evidence]]:
     groups: dict[str, list[Evidence]] = {}
     for item in evidence:
         groups.setdefault(item.signature, []).append(item)
@@ -151,7 +151,7 @@ def _by_signature(evidence: Iterable[Evidence]) -> Iterable[list[Evidence]]:
 def _excused(evidence: Sequence[Evidence], kept: Sequence[Evidence]) -> list[Excused]:
     return [
         Excused(items[0].signature, pattern, _shown(items), len(set(map(witnesses.witness, items))))
-        for alike in _by_signature([*kept, *evidence])
+        for alike in by_signature([*kept, *evidence])
         for pattern, items in ways_of_failing(alike)
     ][-MAX_EXCUSES:]
 
@@ -182,7 +182,7 @@ def _with_default_failures(
     proven = [(each.signature, each.pattern) for each in excused]
     trusted = [
         Excused(items[0].signature, pattern, [], 0)
-        for alike in _by_signature(seen)
+        for alike in by_signature(seen)
         for pattern, items in ways_of_failing(alike, bool)
         if (items[0].signature, pattern) not in proven
     ]

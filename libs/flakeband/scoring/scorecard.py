@@ -22,7 +22,9 @@ from flakeband.scoring.figures import rates
 from flakeband.scoring.figures.recent import Run, recent_runs, strip
 from flakeband.scoring.figures.score import entropy, pool_rates
 from flakeband.scoring.figures.window import window
+from flakeband.scoring.findings import Excused
 from flakeband.scoring.history.runs import RunFailure
+from flakeband.scoring.rerun_facts import rerun_facts
 from flakeband.scoring.rules import diagnoses, holds, limits, release
 from flakeband.scoring.rules.witnesses import strongest
 from flakeband.scoring.state import TestState
@@ -59,9 +61,12 @@ def transition(
     )
 
 
-def for_gates(test: TestState, policy: Policy) -> Scorecard:
+def for_gates(test: TestState, policy: Policy, *, reruns: bool = False) -> Scorecard:
     """A scorecard with what gates need, and none of the figures."""
-    return _for_gates(test, test.assessment(policy), policy)
+    found = test.assessment(policy)
+    card = _for_gates(test, found, policy)
+    card.reruns = rerun_facts(test, found, policy, _excuse) if reruns else None
+    return card
 
 
 def scorecard(test: TestState, policy: Policy) -> Scorecard:
@@ -91,6 +96,7 @@ def scorecard(test: TestState, policy: Policy) -> Scorecard:
     )
     if found.failing or shown.excuses:
         _add_failures(shown, test, found, runs, policy)
+    shown.reruns = rerun_facts(test, found, policy, _excuse)
     return shown
 
 
@@ -127,22 +133,28 @@ def _for_gates(test: TestState, found: Assessment, policy: Policy) -> Scorecard:
 
 
 def _excuses(test: TestState, found: Assessment, policy: Policy) -> list[Excuse]:
-    findings, excuses = found.findings, []
+    findings = found.findings
     pillars = set() if findings.facts.trusting else limits.own_evidence_of_quarantine(findings)
-    for excused in findings.excused:
-        repeats = limits.repeated(excused.signature, found, policy)
-        excuse = Excuse(
-            signature=excused.signature,
-            summary=_summary(test, excused.signature),
-            why=wording.why_excused(excused),
-            evidence=excused.evidence,
-            rests_on=sorted(pillars | limits.own_evidence(excused)),
-            worn_out_on=repeats.anywhere,
-            worn_out_in=repeats.in_one_environment,
-            pattern=excused.pattern,
-        )
-        excuses.append(excuse)
-    return excuses
+    return [
+        _excuse(test, found, policy, excused, pillars | limits.own_evidence(excused))
+        for excused in findings.excused
+    ]
+
+
+def _excuse(
+    test: TestState, found: Assessment, policy: Policy, excused: Excused, rests_on: set[str]
+) -> Excuse:
+    repeats = limits.repeated(excused.signature, found, policy)
+    return Excuse(
+        signature=excused.signature,
+        summary=_summary(test, excused.signature),
+        why=wording.why_excused(excused),
+        evidence=excused.evidence,
+        rests_on=sorted(rests_on),
+        worn_out_on=repeats.anywhere,
+        worn_out_in=repeats.in_one_environment,
+        pattern=excused.pattern,
+    )
 
 
 def _add_failures(

@@ -8,6 +8,7 @@ from flakeband.scoring import transfers
 from flakeband.scoring.decision import decide
 from flakeband.scoring.figures.rates import RANKED_RUNS
 from flakeband.scoring.history.recording import record
+from flakeband.scoring.rules.first_failures import has_failed_there
 from flakeband.scoring.scorecard import scorecard, transition
 from flakeband.scoring.state import TestState
 from flakeband.scoring.version_1.upgrade import upgrade as from_version_1
@@ -31,7 +32,7 @@ def step(
     policy = policies(test.project, version)
     if isinstance(event, Command):
         return _take_command(test, event, version, policy)
-    if event.status == "skip" or event.uncommitted:
+    if event.status == "skip" or event.uncommitted or event.uncounted:
         return test, _NOTHING
     if not record(test.history, event, policy.evidence.days):
         return test, _NOTHING
@@ -39,7 +40,9 @@ def step(
     if nothing_to_decide(test):
         return test, [scorecard(test, policy)] if news else _NOTHING
     failed = event.status == "fail" or event.run_attempts > 1
-    return test, _judge(test, event, policy, news or failed)
+    # A pass takes its branch's last failure off the list.
+    news = news or failed or (test.history.was_rerun and has_failed_there(test.history, event))
+    return test, _judge(test, event, policy, news)
 
 
 def nothing_to_decide(test: TestState) -> bool:

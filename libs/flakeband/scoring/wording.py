@@ -58,7 +58,9 @@ def why_excused(excused: Excused) -> str:
     if not excused.evidence:
         text = "it has failed like this on the default branch, and the policy asks for no proof"
     elif excused.witnesses == 1:
-        text = "it failed like this on a commit of the default branch, and passed on that commit"
+        [item, *_] = excused.evidence
+        where = "the default branch" if item.default_branch else item.branch
+        text = f"it failed like this on a commit of {where}, and passed on that commit"
     else:
         text = f"it failed like this by chance on {excused.witnesses} commits or branches"
     return f"{text}; {width}" if (width := _why_wide(excused)) else text

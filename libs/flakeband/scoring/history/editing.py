@@ -83,6 +83,7 @@ def add_failure(history: History, env: Environment, run: RunFailure) -> None:
         mended_at=None if run.flaky else mended_at,
         beside_new_versions=default and env.default_versions != _hash(run.versions),
     )
+    history.was_rerun |= run.rerun_result is not None
     earlier = env.failures[:index]
     env.failures = (*earlier, run, *env.failures[index:])
     if run.flaky:

@@ -128,6 +128,9 @@ class History(Struct, array_like=True, omit_defaults=True):
     flagged_boards: list[str] = []
     # Boards or environments whose clocks were found to run far ahead.
     fast_clocks: list[str] = []
+    # Some gate has rerun the test. Until then, the rules about reruns are spared.
+    was_rerun: bool = False
+    passed_alone: bool = False
 
     def failing_environments(self) -> dict[str, Environment]:
         """Those that remember a failure. The others have no say in any decision."""

@@ -124,6 +124,7 @@ def _record_attempt(
 ) -> bool:
     if not known and too_old(env.lane(run.branch), at, failed=True):
         return False
+    history.passed_alone |= a.purpose == "alone" and a.status == "pass"
     if (whole := _gather(history, run, at, a)) is None:
         return False
     failed = _as_failure(whole, run, a)
@@ -195,6 +196,8 @@ def _as_failure(whole: OpenRun, run: RunId, a: Attempt) -> RunFailure:
         commit_sha=a.commit_sha,
         job_url=a.job_url,
         clock_offset_ms=whole.clock_offset_ms,
+        change_id=a.change_id,
+        rerun_result=a.rerun_result,
     )
 
 

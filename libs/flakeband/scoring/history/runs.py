@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flakeband.events import FailureDetail
-from flakeband.events.terms import Reason
+from flakeband.events.terms import Reason, RerunResult
 
 # A run's outcomes are a letter for each attempt: PASS, or that of the reason for failing.
 PASS = "."
@@ -124,6 +124,8 @@ class RunFailure(Struct, array_like=True, frozen=True, kw_only=True, gc=False):
     mended_at: int | None = None
     # The default branch's run before it, or that next pass, had other versions.
     beside_new_versions: bool = False
+    change_id: str | None = None
+    rerun_result: RerunResult | None = None
 
     @property
     def signatures(self) -> set[str]:

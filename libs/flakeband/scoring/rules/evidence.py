@@ -29,8 +29,8 @@ class Failures(Struct, frozen=True, gc=False):
     default_complete_from: int
     # The environment's position, if its newest run is the last of them and had no pass.
     failing_at: Position | None
-    # The keys of those that a drift explains.
-    drifted: frozenset[bytes]
+    # The keys of those that are no evidence: a drift, a rerun or a clean checkout explains them.
+    explained: frozenset[bytes]
 
 
 def evidence_kinds(
@@ -48,7 +48,7 @@ def evidence_kinds(
             kinds[run.key] = "blip"
         elif not run.default_branch and times[run.branch] == 1 and echo(index, env):
             kinds[run.key] = "echo"
-    for key in env.drifted:
+    for key in env.explained:
         kinds.pop(key, None)
     return kinds
 

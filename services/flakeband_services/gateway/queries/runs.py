@@ -11,6 +11,8 @@ from flakeband_services.gateway.scope import Paging, Scope
 STRIP_RUNS = 40
 
 OF_TESTS = "attempts FINAL WHERE project = {project:String} AND test_id IN {ids:Array(String)}"
+# What reruns added to a run counts for nothing, but for the attempt that settled it.
+COUNTED = f"{OF_TESTS} AND NOT uncounted"
 RUN = "test_id, job_id, env_id, report_digest"
 MARK = """multiIf(
     countIf(status = 'fail') = 0, '.', countIf(incident) > 0, 'i', countIf(board_flagged) > 0, 'b',
@@ -58,7 +60,7 @@ def histories(scope: Scope, tests: list[list[str]]) -> list[tuple[Tally, str]]:
             SELECT test_id, job_id, min(started_at) AS at, {MARK} AS mark,
                 countIf(status = 'pass') AS passes, countIf(status = 'fail') AS fails,
                 countIf(status = 'skip') AS skips
-            FROM {OF_TESTS} GROUP BY {RUN})
+            FROM {COUNTED} GROUP BY {RUN})
         GROUP BY test_id
         SETTINGS enable_named_columns_in_function_tuple = 0""",
         ids=[test_id for ids in tests for test_id in ids],
@@ -89,7 +91,7 @@ def runs(scope: Scope, ids: list[str], paging: Paging) -> list[Run]:
                 any(job_url) AS job_url, argMinIf(signature, attempt, status = 'fail') AS signature,
                 argMinIf(fail_reason, attempt, status = 'fail') AS fail_reason,
                 argMinIf(leftUTF8(error_message, 500), attempt, status = 'fail') AS error_message
-            FROM {OF_TESTS} AND status != 'skip' GROUP BY {RUN})
+            FROM {COUNTED} AND status != 'skip' GROUP BY {RUN})
         ORDER BY started_at DESC, job_id DESC, env_id {paging.sql}""",
         ids=ids,
     )

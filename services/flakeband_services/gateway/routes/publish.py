@@ -73,7 +73,7 @@ def _attempt_fault(attempt: Attempt) -> str | None:
         return "attempt: counts from 1"
     if not attempt.suite_size:
         return "suite_size: must be at least 1"
-    if not attempt.run_attempts and attempt.status != "skip":
+    if not attempt.run_attempts and attempt.status != "skip" and not attempt.uncounted:
         return "run_attempts: must be at least 1"
     return None
 
