@@ -6,15 +6,17 @@ import os
 import subprocess
 import sys
 import tarfile
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from confluent_kafka import Producer
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import CommitFailedError
 
 from tests.runtime.platforms import Platform
-from tools.servers import Server
+from tools.servers import Server, wait_for
 
 COMMIT = "ee45902"
 FIXTURES = Path(__file__).parent / "release1"
@@ -101,5 +103,15 @@ def fill_broker(address):
             for number, records in enumerate(topic.partitions)
         }
         for group in topic.groups:
-            with closing(KafkaConsumer(bootstrap_servers=address, group_id=group)) as consumer:
-                consumer.commit(ends)
+            wait_for(partial(_commit, address, group, ends), pause=0.5)
+
+
+def _commit(address, group, offsets):
+    """A group refuses this while it still counts a killed server among its members."""
+    with (
+        closing(KafkaConsumer(bootstrap_servers=address, group_id=group)) as consumer,
+        suppress(CommitFailedError),
+    ):
+        consumer.commit(offsets)
+        return True
+    return False

@@ -21,8 +21,9 @@ PROSE = {
     "next_step", "derivation",
 }  # fmt: skip
 # What has been decided about a test. Figures are left out: a later rule may work them out anew.
-DECIDED = "band", "quarantined", "quarantined_since", "status", "attempts", "former_ids"
-ORDERS = "manual", "claim", "verdict"
+DECIDED = "band", "quarantined", "status", "attempts", "former_ids"
+# These hold the times of orders, which differ between the two runtimes' recordings.
+ORDERS = "manual", "claim", "verdict", "quarantined_since"
 
 
 def differences(old, new, path=""):
