@@ -42,7 +42,7 @@ def test_a_regression_in_old_reports_is_no_proof(stack, shop, repository):
     card = shop.get("test", id=FLAKY)
     assert (card["attempts"], card["flake_rate"]["hits"]) == (16, 0)
     assert "proof" not in [evidence["kind"] for evidence in card["evidence"]]
-    assert not any(entry["quarantined"] for entry in shop.get("quarantine")["entries"])
+    assert not any(entry["quarantined"] for entry in shop.get("quarantine", version=2)["entries"])
     repository.git("checkout", "-qb", "change")
     repository.commit({"cart.py": "the same bug"})
     assert run(repository, FAULT)["blocking"] == [FLAKY]
@@ -54,7 +54,7 @@ def test_work_in_progress_on_main_is_no_evidence(stack, shop, repository):
         run(repository, FAULT if outcome == "x" else None)
     stack.settle()
     assert shop.get("summary")["attempts"] == 14
-    assert not any(entry["quarantined"] for entry in shop.get("quarantine")["entries"])
+    assert not any(entry["quarantined"] for entry in shop.get("quarantine", version=2)["entries"])
     assert not any(cause["default_branch"] for cause in shop.get("causes")["items"])
     repository.git("checkout", "-qb", "change")
     repository.commit({"cart.py": "the same bug"})
@@ -64,7 +64,7 @@ def test_work_in_progress_on_main_is_no_evidence(stack, shop, repository):
 def test_the_default_branchs_blob_reaches_the_list_that_gates_read(stack, shop, repository):
     def listed_blob():
         stack.settle()
-        [entry] = shop.get("quarantine")["entries"]
+        [entry] = shop.get("quarantine", version=2)["entries"]
         return entry["test_blob"]
 
     run(repository, FAULT)
