@@ -153,6 +153,11 @@ class Policy(Struct, frozen=True):
     benches: tuple[BenchRule, ...] = ()
     reruns: RerunPolicy = field(default_factory=RerunPolicy)
 
+    @property
+    def enforced(self) -> bool:
+        """Whether the gate's word changes an exit code."""
+        return self.mode in ("quarantine", "block")
+
     def for_test(self, test_id: str) -> TestRule:
         """Every rule that fits the test, merged into one."""
         settings: dict[str, Any] = {}

@@ -37,7 +37,7 @@ def decide(
     """Judge every failure: a run with a failed attempt and no pass."""
     entries = {entry.test_id: entry for entry in listing.entries}
     policy, ruling = listing.policy, Ruling()
-    enforced = policy.mode in ("quarantine", "block")
+    enforced = policy.enforced
     for run in failures(attempts).values():
         entry = entries.get(run[0].test_id) or _unlisted(run[0])
         # A retry that fails in a new way is news, so every attempt needs its excuse.

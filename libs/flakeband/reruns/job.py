@@ -86,12 +86,26 @@ def refusals(
     return refusal
 
 
+def unrepeatable(
+    before: Sequence[str],
+    test: str,
+    attempts: Sequence[Attempt],
+    listing: QuarantineList,
+    rerunner: Rerunner,
+) -> str | None:
+    """A test that may not run again, and that would if `test` ran after those `before` it."""
+    tiers = {attempt.test_id: attempt.env_tier for attempt in attempts}
+    for other in (*before, *rerunner.along_with([*before, test])):
+        if withheld_consent(other, tiers.get(other, tiers[test]), listing.policy):
+            return other
+    return None
+
+
 def _suspects(
     attempts: Sequence[Attempt], listing: QuarantineList, change: Change, rerunner: Rerunner
 ) -> tuple[list[Suspect], list[Settlement]]:
     policy, entries = listing.policy, {entry.test_id: entry for entry in listing.entries}
     refusal = refusals(attempts, listing, rerunner)
-    tiers = {attempt.test_id: attempt.env_tier for attempt in attempts}
     ruling = decide(attempts, listing, change)
     blocking = {decision.test_id for decision in ruling.blocking if not decision.would_excuse}
     suspects: list[Suspect] = []
@@ -107,9 +121,6 @@ def _suspects(
             refused[test] = Settlement(test_id=test, rule="not_rerun", why=f"Not rerun: {reason}.")
             continue
         suspect.before = tuple(rerunner.before(test))
-        for other in (*suspect.before, *rerunner.along_with([*suspect.before, test])):
-            if withheld_consent(other, tiers.get(other, run[0].env_tier), policy):
-                suspect.unrepeatable = other
-                break
+        suspect.unrepeatable = unrepeatable(suspect.before, test, attempts, listing, rerunner)
         suspects.append(suspect)
     return suspects, list(refused.values())

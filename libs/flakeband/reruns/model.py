@@ -9,6 +9,8 @@ from flakeband.events import Attempt, Evidence, QuarantineEntry
 from flakeband.events.terms import Purpose, RerunResult, Status
 from flakeband.policy import Policy
 
+STRESS_RULE = "flaky_when_stressed"
+
 
 class Experiment(Struct, frozen=True):
     """One command, which runs these tests in this order."""

@@ -6,7 +6,7 @@ from flakeband.events import Attempt
 from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband.policy import Policy
 from flakeband.quarantine.gate import Decision, Ruling
-from flakeband.reruns.model import Settlement
+from flakeband.reruns.model import STRESS_RULE, Settlement
 
 
 def with_reruns(
@@ -14,7 +14,7 @@ def with_reruns(
 ) -> Ruling:
     """`ruling` is that on the job's own command. `attempts` include the reruns."""
     settled = {each.test_id: each for each in settlements if each.excused is not None}
-    enforced = policy.mode in ("quarantine", "block")
+    enforced = policy.enforced
     failed = {a.test_id: a for a in reversed(attempts) if a.status == "fail" and not a.uncounted}
     merged = Ruling(
         [decision for decision in ruling.blocking if decision.test_id not in settled],
@@ -32,6 +32,6 @@ def with_reruns(
         )
         if settlement.excused and enforced:
             merged.excused.append(decision)
-        elif enforced or failed[test].purpose != "stress":  # only they can fail a job that passed
+        elif enforced or settlement.rule != STRESS_RULE:  # that rule fails a job that passed
             merged.blocking.append(decision)
     return merged

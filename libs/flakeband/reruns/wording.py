@@ -1,6 +1,6 @@
 """What was tried, and what follows, for an author who has read no manual."""
 
-from flakeband.reruns.model import Step, Suspect
+from flakeband.reruns.model import Experiment, Step, Suspect
 
 
 def why(
@@ -32,7 +32,7 @@ def why(
             ending = "this change may have made it flaky. `flakeband diagnose` can look for why"
         case "polluted":
             failures = suspect.statuses(Step("in_order", (other,) if other else suspect.before))
-            tried.append(f"failed {times(len(failures))} after {_earlier(suspect, other)}")
+            tried.append(f"failed {_times(len(failures))} after {_earlier(suspect, other)}")
             ending = (
                 "that test breaks it"
                 if other
@@ -51,13 +51,26 @@ def why(
     return f"{_listed(tried)}: {ending}."
 
 
-def times(count: int) -> str:
+def progress(experiment: Experiment) -> str:
+    tests = counted(len(experiment.subjects), "test")
+    if experiment.purpose == "stress":
+        return f"repeating {tests} of the files that this change edits"
+    if earlier := len(experiment.tests) - len(experiment.subjects):
+        return f"running {tests} again, after {earlier:,} that came before"
+    return f"running {tests} {'alone' if experiment.purpose == 'alone' else 'again and again'}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def _first_pass(suspect: Suspect) -> list[str]:
     alone = suspect.statuses(Step("alone"))
-    failed = [f"failed {times(alone.count('fail'))} alone"] if "fail" in alone else []
+    failed = [f"failed {_times(alone.count('fail'))} alone"] if "fail" in alone else []
     if "pass" in alone:
         return [*failed, "then passed" if failed else "passed alone"]
     if ordered := suspect.statuses(Step("in_order", suspect.before)):

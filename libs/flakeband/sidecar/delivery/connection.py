@@ -51,6 +51,8 @@ class FetchedList(Struct):
     content: QuarantineList
     source: Literal["server", "cache", "none"]
     problem: str | None = None
+    # False where the defaults stand in for a policy that could not be had.
+    has_policy: bool = True
 
 
 class _Cached(Struct):
@@ -87,7 +89,9 @@ class ServerConnection:
             self.away = error
             return self._from_cache(project, error)
         except FlakebandError as error:
-            return FetchedList(QuarantineList(project=project), "none", f"{error}")
+            return FetchedList(
+                QuarantineList(project=project), "none", f"{error}", has_policy=False
+            )
         with suppress(OSError):  # a read-only home costs only the cache; `doctor` reports it
             cached = msgspec.json.encode(_Cached(self._clock(), content))
             write_durably(self._cache_file(project, LIST_VERSION), cached)
@@ -169,7 +173,10 @@ class ServerConnection:
             seconds = self._clock() - min(cached.fetched_at, path.stat().st_mtime)
         except (OSError, msgspec.DecodeError):
             return FetchedList(
-                QuarantineList(project=project), "none", f"{error}; no list is cached"
+                QuarantineList(project=project),
+                "none",
+                f"{error}; no list is cached",
+                has_policy=False,
             )
         if seconds >= 0:  # else a clock is wrong, and the age is unknown
             seconds += cached.content.age_seconds

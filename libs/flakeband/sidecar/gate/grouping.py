@@ -39,7 +39,11 @@ def by_cause(attempts: Sequence[Attempt], job: Job, ruling: Ruling, policy: Poli
         groups.append(group := Group(cause, []))
         homes |= {(f.test_id, f.env_id): group for f in failures if not f.passed_on_retry}
     groups.append(rest := Group(None, []))
-    failed = {(a.test_id, a.signature or ""): a for a in attempts if a.status == "fail"}
+    failed = {
+        (a.test_id, a.signature or ""): a
+        for a in attempts
+        if a.status == "fail" and not a.uncounted
+    }
     for decisions, blocks in ((ruling.blocking, True), (ruling.excused, False)):
         for decision in decisions:
             error = _error(failed.get((decision.test_id, decision.signature)))

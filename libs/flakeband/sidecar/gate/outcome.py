@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
 from flakeband.quarantine.gate import Decision, decide
 from flakeband.quarantine.usual_run import falls_short_of_usual_run
+from flakeband.reruns.model import Settlement
+from flakeband.reruns.ruling import with_reruns
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.delivery.connection import FetchedList, ServerConnection
@@ -20,6 +23,10 @@ from flakeband.sidecar.gate.completeness import block_failed_hooks, word_on_comp
 from flakeband.sidecar.gate.doubts import doubts_about
 from flakeband.sidecar.gate.grouping import Group, by_cause
 from flakeband.sidecar.intake import Inputs, Intake
+from flakeband.sidecar.no_server import NoServer
+
+if TYPE_CHECKING:  # a job without reruns starts faster without it
+    from flakeband.sidecar.reruns.job_reruns import JobReruns
 
 _CHANGED_FILES_KEPT = 2_000
 
@@ -37,16 +44,20 @@ class Outcome(Struct, kw_only=True):
     mode: str = "quarantine"
     list_source: str = "none"
     jobs: list[tuple[list[Attempt], Job]] = []
+    # What reruns found of each test, or why it had none; and of the job as a whole.
+    reruns: list[Settlement] = []
+    rerun_notes: list[str] = []
 
 
 def judge(
     inputs: Inputs,
     invocation: Invocation,
     intake: Intake,
-    connection: ServerConnection,
+    connection: ServerConnection | NoServer,
     *,
     salt: str | None = None,
     outvoted: Container[str] = (),
+    reruns: "JobReruns | None" = None,
 ) -> Outcome:
     """All the reports are judged as one job. An `outvoted` test fails in spite of a pass."""
     errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
@@ -65,13 +76,14 @@ def judge(
         project = outcome.project = project_name(results[0].project or outcome.project)
         if project not in listings:
             listings[project] = connection.listing(project)
+        own = reruns if results is jobs[0] else None  # history lines are of no command here
         shortfalls += _judge_job(
-            results, listings[project], intake, outcome, outvoted, inputs, complete
+            results, listings[project], intake, outcome, outvoted, inputs, complete, own
         )
 
     outcome.groups.sort(key=lambda group: not group.blocks)
     faults = [fault for report in inputs.reports for fault in report.faults]
-    outcome.obstacles = [*errors, *faults]
+    outcome.obstacles = [*errors, *faults, *outcome.obstacles]
     if outcome.excused and not outcome.blocking:
         outcome.obstacles += doubts_about(
             invocation, inputs.reports, intake.context.checkout.folder
@@ -97,13 +109,22 @@ def _judge_job(
     outvoted: Container[str],
     inputs: Inputs,
     complete: bool | None,
+    reruns: "JobReruns | None",
 ) -> list[str]:
     """Add the job to the outcome. Returns why its excuses may hide tests that never ran."""
     attempts, job = job_events(results, listing.content)
-    job.complete = job.complete if complete is None else complete
     judged = [a for a in attempts if a.status == "fail" or a.test_id not in outvoted]
     change = _change_for(judged, job, listing.content, intake)
     ruling = decide(judged, listing.content, change)
+    # Causes are those of the job's own command, whatever passes later.
+    first_attempts, first_job = attempts, job
+    if reruns:
+        found = reruns.settle(results, attempts, listing, change)
+        attempts, job = job_events(found.results, listing.content)
+        ruling = with_reruns(ruling, found.settlements, attempts, listing.content.policy)
+        outcome.reruns, outcome.rerun_notes = found.settlements, found.notes
+        outcome.obstacles += found.obstacles
+    job.complete = first_job.complete = job.complete if complete is None else complete
     block_failed_hooks(ruling, inputs.reports, intake.prefix)
 
     excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
@@ -112,8 +133,10 @@ def _judge_job(
         failure.excused = (failure.test_id, failure.env_id) in excused
     job.changed_files = sorted(change.files)[:_CHANGED_FILES_KEPT]
     intake.name_people(attempts, job, listing.content.policy)
+    if job is not first_job:
+        intake.name_people(first_attempts, first_job, listing.content.policy)
 
-    outcome.groups += by_cause(attempts, job, ruling, listing.content.policy)
+    outcome.groups += by_cause(attempts, first_job, ruling, listing.content.policy)
     outcome.jobs.append((attempts, job))
     outcome.blocking += ruling.blocking
     outcome.excused += ruling.excused
@@ -122,7 +145,7 @@ def _judge_job(
         outcome.warnings.append(listing.problem)
     if not ruling.excused:
         return []
-    return falls_short_of_usual_run(attempts, job, listing.content, change)
+    return falls_short_of_usual_run(first_attempts, first_job, listing.content, change)
 
 
 def _change_for(

@@ -32,6 +32,8 @@ def summary_lines(outcome: Outcome, url: str | None) -> Iterator[str]:
         yield from _group_lines(group, outcome, url)
     if outcome.groups[_SHOWN:]:
         yield f"  and {len(outcome.groups) - _SHOWN:,} more causes; --json lists them all"
+    for note in _rerun_notes(outcome)[:_SHOWN]:
+        yield f"  reruns: {inert(note)}"
     for obstacle in outcome.obstacles[:_SHOWN]:
         yield f"  NOT GREEN: {inert(obstacle)}"
 
@@ -74,6 +76,7 @@ def summary_markdown(outcome: Outcome, url: str | None) -> str:
     lines = [f"### flakeband: {_headline(outcome)}", ""]
     lines += [f"- **Not green:** {_code(text)}" for text in outcome.obstacles[:_SHOWN]]
     lines += [f"- Warning: {_code(text)}" for text in outcome.warnings[:_SHOWN]]
+    lines += [f"- Reruns: {_code(text)}" for text in _rerun_notes(outcome)[:_SHOWN]]
     for group in outcome.groups[:_SHOWN]:
         lines += ["", f"**Cause:** {_code(_title(group))} {_code(_facts(group))}".rstrip()]
         lines += ["", "| | test | error | why | |", "|---|---|---|---|---|"]
@@ -94,6 +97,8 @@ def summary_json(outcome: Outcome) -> dict[str, Any]:
         "warnings": outcome.warnings,
         "decisions": {"blocking": outcome.blocking, "excused": outcome.excused},
         "causes": [group.cause for group in outcome.groups if group.cause],
+        "reruns": outcome.reruns,
+        "rerun_notes": outcome.rerun_notes,
         "project": outcome.project,
         "mode": outcome.mode,
         "list": outcome.list_source,
@@ -102,10 +107,11 @@ def summary_json(outcome: Outcome) -> dict[str, Any]:
 
 def _headline(outcome: Outcome) -> str:
     jobs = [job for _, job in outcome.jobs]
+    rerun_flakes = sum(each.result == "passed" for each in outcome.reruns)
     counts = {
         "blocking": len(outcome.blocking),
         "excused": len(outcome.excused),
-        "passed on retry": sum(job.flaky for job in jobs),
+        "passed on retry": sum(job.flaky for job in jobs) - rerun_flakes,
         "passed": sum(job.passed for job in jobs),
         "skipped": sum(job.skipped for job in jobs),
     }
@@ -115,9 +121,23 @@ def _headline(outcome: Outcome) -> str:
 
 
 def _why(decision: Decision, outcome: Outcome) -> str:
+    why = decision.why
+    for each in outcome.reruns:
+        if each.test_id == decision.test_id and each.excused is None:
+            why = f"{why}. {each.why}"
     if decision.would_excuse and outcome.mode not in decision.why:
-        return f"{decision.why} (mode quarantine would excuse it; the mode is {outcome.mode})"
-    return decision.why
+        return f"{why} (mode quarantine would excuse it; the mode is {outcome.mode})"
+    return why
+
+
+def _rerun_notes(outcome: Outcome) -> list[str]:
+    """With them, what reruns found and the policy's mode makes no decision of."""
+    decided = {decision.test_id for decision in outcome.blocking + outcome.excused}
+    return outcome.rerun_notes + [
+        f"{each.test_id}: {each.why} Mode quarantine would block; the mode is {outcome.mode}."
+        for each in outcome.reruns
+        if each.test_id not in decided
+    ]
 
 
 def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[str]:
@@ -137,7 +157,11 @@ def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[st
 
 
 def _title(group: Group) -> str:
-    return (group.members[0].error or group.cause.summary)[:200] if group.cause else "other"
+    return (
+        (group.members[0].error or group.cause.summary)[:200]
+        if group.cause
+        else group.members[0].error[:200] or "other"
+    )
 
 
 def _facts(group: Group) -> str:

@@ -1,0 +1,1 @@
+"""`run --rerun`: carry out the experiments that `flakeband.reruns` chooses."""
