@@ -1,6 +1,7 @@
 import pytest
 
 from flakeband_services.runtime.embedded import consumers
+from tests.gateway.browser import browser, page, visit  # noqa: F401 - fixtures
 from tests.gateway.stack import running
 
 

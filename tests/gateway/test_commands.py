@@ -76,7 +76,7 @@ def test_orders_take_words_and_times_as_people_type_them(stack):
     assert manual("quarantine", "--signature", "ANY", "--expires", "1w")["signatures"] == ["any"]
     done = shop.cli("verdict", TEST, "Fixed", "--root-cause", "Hardware-Noise", "--as", "@cart")
     assert "(probation)" in done.stdout
-    assert "root cause hardware_noise" in shop.cli("audit", TEST).stdout
+    assert "root cause: hardware noise" in shop.cli("audit", TEST).stdout
 
     vague = shop.cli("release", TEST, "--reason", "why", "--expires", "01/02/2031")
     assert vague.exit_code == 2

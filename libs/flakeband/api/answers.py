@@ -112,6 +112,23 @@ class Run(Struct, kw_only=True):
     signature: str | None = None
     fail_reason: Reason | None = None
     error_message: str | None = None
+    report_digest: str | None = None
+
+
+class Way(Struct, kw_only=True):
+    """A way in which a test has failed, and what the gate would say if a change failed so now."""
+
+    signature: str
+    # The start of its latest error, and the line that raised it.
+    error: str
+    place: str
+    # Among the signature's latest failed attempts.
+    failures: int
+    last_at: int
+    excused: bool
+    excused_on_default_branch: bool
+    rule: str
+    why: str
 
 
 class TestDetail(Scorecard, kw_only=True):
@@ -123,6 +140,7 @@ class TestDetail(Scorecard, kw_only=True):
     recent_runs: list[Run] = field(default_factory=list)
     deadline: int | None = None
     escalated: bool = False
+    ways: list[Way] = field(default_factory=list)
     # The signatures that a gate would excuse now.
     excused: list[str] = field(default_factory=list)
     # In words: what a gate does with a failure now, what would change that, and who should act.

@@ -19,6 +19,8 @@ class TestOrder(Struct, kw_only=True, forbid_unknown_fields=True):
     test_id: TestId
     actor: Actor
     reason: Remark = ""
+    # The ids of the orders that its giver knew of. It is refused if another has come since.
+    known_orders: Annotated[list[str], Meta(max_length=64)] | None = None
 
 
 class ClaimOrder(TestOrder, kw_only=True):
@@ -43,6 +45,12 @@ class ReleaseOrder(TestOrder, kw_only=True):
 
     reason: Remark
     expires_at: Instant
+
+
+class LiftOrder(TestOrder, kw_only=True):
+    """End one hold. `hold` is its `command_id`, or the start of it."""
+
+    hold: Annotated[str, Meta(min_length=1, max_length=200)]
 
 
 class RenameOrder(TestOrder, kw_only=True):

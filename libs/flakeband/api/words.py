@@ -3,6 +3,17 @@
 import re
 from datetime import UTC, datetime
 
+from flakeband.events import Command, Order
+from flakeband.events.terms import ANY_SIGNATURE
+
+ROOT_CAUSES = {
+    "defect": "a defect",
+    "hardware_noise": "hardware noise",
+    "env_issue": "the environment",
+    "data_drift": "data drift",
+    "time_sync": "the bench's clock",
+}
+_VERDICTS = {"fixed": "declared it fixed", "observe": "chose to watch it", "retire": "retired it"}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -25,3 +36,15 @@ def percent(share: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def order_in_words(order: Order | Command) -> str:
+    """What a person did to a test, to follow their name."""
+    until = f" until {moment(order.expires_at)}" if order.expires_at else ""
+    if order.verdict:
+        cause = f" (root cause: {ROOT_CAUSES[order.root_cause]})" if order.root_cause else ""
+        return _VERDICTS[order.verdict] + cause
+    if order.action == "hold":
+        errors = count(len(order.signatures), "error")
+        return f"held it for {'any error' if ANY_SIGNATURE in order.signatures else errors}{until}"
+    return f"released it{until}" if order.action == "release" else "claimed it"

@@ -27,6 +27,7 @@ COMMANDS = {
     "gate": "flakeband.cli.ci.gate:gate",
     "init": "flakeband.cli.lead.init:init",
     "label": "flakeband.cli.owner.triage:label",
+    "lift": "flakeband.cli.owner.lifecycle:lift",
     "list": "flakeband.cli.owner.lists:list_tests",
     "parse": "flakeband.cli.ci.parse:parse",
     "policy": "flakeband.cli.lead.policy:policy",

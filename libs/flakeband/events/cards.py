@@ -1,5 +1,6 @@
 """What the scorer says about a test, and the commands that people send it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct, field
@@ -18,7 +19,8 @@ class Command(Struct, kw_only=True, omit_defaults=True):
     """An order for one test. It travels with the attempts, so that it stays in order with them.
 
     People send hold, release, claim, verdict and rename. The platform sends recheck (the policy
-    changed), expire (a manual order ran out) and adopt (the second half of a rename).
+    changed), expire (a manual order ran out) and adopt (the second half of a rename). An expire
+    that a person sends lifts a hold.
     """
 
     command_id: str
@@ -190,6 +192,11 @@ class Order(Struct, kw_only=True, frozen=True, omit_defaults=True):
         return f"expire-{self.command_id}"
 
 
+def standing_holds(earlier: Sequence[Order], manual: Order | None) -> list[Order]:
+    """Oldest first."""
+    return [*earlier, manual] if manual and manual.action == "hold" else []
+
+
 class SignatureCount(Struct, kw_only=True):
     signature: str
     summary: str
@@ -259,9 +266,15 @@ class Scorecard(Struct, kw_only=True):
     backfill: bool = False
     # Git's id for the content of `test_file`, as last seen on the default branch.
     test_blob: str | None = None
-    # What the hold in `manual` covers. A held signature with none is covered whole.
+    # What its holds cover. A held signature with none is covered whole.
     hold_patterns: list[FailurePattern] = []
     reruns: RerunFacts | None = None
+    # Holds that still stand beside the newest, which is `manual`.
+    earlier_holds: list[Order] = []
+
+    @property
+    def holds(self) -> list[Order]:
+        return standing_holds(self.earlier_holds, self.manual)
 
 
 class BandTransition(Struct, kw_only=True, rename={"from_band": "from", "to_band": "to"}):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from flakeband.events.cards import Cause, Excuse, FailurePattern, Order, RerunFacts
+from flakeband.events.cards import Cause, Excuse, FailurePattern, Order, RerunFacts, standing_holds
 from flakeband.events.terms import Band, Count, Instant
 from flakeband.policy import Policy
 
@@ -34,6 +34,12 @@ class QuarantineEntry(Struct, kw_only=True):
     test_blob: str | None = None
     hold_patterns: list[FailurePattern] = []
     reruns: RerunFacts | None = None
+    # Holds that still stand beside the newest, which is `manual`.
+    earlier_holds: list[Order] = []
+
+    @property
+    def holds(self) -> list[Order]:
+        return standing_holds(self.earlier_holds, self.manual)
 
     @property
     def listed(self) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from flakeband.events import Command, Event, Finding, QuarantineEntry, Scorecard
-from flakeband.events.terms import HOUR
+from flakeband.events import Command, Event, Finding, Order, QuarantineEntry, Scorecard
+from flakeband.events.terms import HOUR, LAST_INSTANT
 from flakeband.policy import Policies
 from flakeband.stored_state import StateFormat
 
@@ -45,6 +45,7 @@ def entry_of(card: Scorecard) -> QuarantineEntry:
         owner=card.owner,
         test_file=card.test_file,
         test_blob=card.test_blob,
+        earlier_holds=card.earlier_holds,
         hold_patterns=card.hold_patterns,
         reruns=card.reruns,
     )
@@ -80,8 +81,9 @@ def due(state: EntryState) -> int | None:
     if entry is None:
         return None
     times = []
-    if entry.manual and entry.manual.expires_at and entry.manual.command_id != state.expired:
-        times.append(entry.manual.expires_at)
+    order = _first_to_expire(entry)
+    if order and order.expires_at and order.command_id != state.expired:
+        times.append(order.expires_at)
     if _awaits_action(entry):
         times.append(entry.deadline or 0)
     return min(times, default=None)
@@ -94,7 +96,7 @@ def tick(state: EntryState, now: int, policies: Policies) -> Sequence[Event]:
         return ()
     policy = policies(entry.project, state.policy_version)
     outputs: list[Event] = []
-    order = entry.manual
+    order = _first_to_expire(entry)
     if order and order.command_id != state.expired and (order.expires_at or now + 1) <= now:
         state.expired = order.command_id
         outputs.append(
@@ -118,6 +120,10 @@ def tick(state: EntryState, now: int, policies: Policies) -> Sequence[Event]:
         entry.escalated = True
         outputs.append(_overdue(entry, policy.routing.lead))
     return [*outputs, entry]
+
+
+def _first_to_expire(entry: QuarantineEntry) -> Order | None:
+    return min(entry.holds, key=lambda hold: hold.expires_at or LAST_INSTANT, default=entry.manual)
 
 
 def _awaits_action(entry: QuarantineEntry) -> bool:

@@ -92,18 +92,11 @@ def own_file(failure: Failure) -> Judgement | None:
 
 
 def manual_hold(failure: Failure) -> Judgement | None:
-    order = failure.entry.manual
-    if not order or order.action != "hold":
-        return None
-    why = f"quarantined by {order.actor}: {order.reason}"
-    if ANY_SIGNATURE in order.signatures:
-        return Judgement(True, "manual_hold", why)
-    patterns, detail = _hold_patterns(failure), detail_of(failure.attempt)
-    if failure.signature not in order.signatures:
-        return None
-    if patterns and not any(fits(pattern, detail) for pattern in patterns):
-        return None
-    return Judgement(True, "manual_hold", why)
+    for hold in reversed(failure.entry.holds):
+        named = failure.signature in hold.signatures
+        if ANY_SIGNATURE in hold.signatures or (named and _fits_what_was_held(failure)):
+            return Judgement(True, "manual_hold", f"quarantined by {hold.actor}: {hold.reason}")
+    return None
 
 
 def broken_or_drift(failure: Failure) -> Judgement | None:
@@ -170,6 +163,11 @@ RULES: list[Callable[[Failure], Judgement | None]] = [
 
 def _hold_patterns(failure: Failure) -> list[FailurePattern]:
     return [each for each in failure.entry.hold_patterns if each.signature == failure.signature]
+
+
+def _fits_what_was_held(failure: Failure) -> bool:
+    patterns, detail = _hold_patterns(failure), detail_of(failure.attempt)
+    return not patterns or any(fits(pattern, detail) for pattern in patterns)
 
 
 def _what_is_new(failure: Failure) -> str:

@@ -37,11 +37,14 @@ def without_expired_holds(listing: QuarantineList, now: int) -> QuarantineList:
 
 
 def _unless_expired(entry: QuarantineEntry, now: int) -> QuarantineEntry:
-    order = entry.manual
-    if not order or order.action != "hold" or order.expires_at is None or order.expires_at > now:
+    standing = [hold for hold in entry.holds if hold.expires_at is None or hold.expires_at > now]
+    if standing == entry.holds:
         return entry
+    if standing:
+        return replace(entry, manual=standing[-1], earlier_holds=standing[:-1])
+    order = entry.holds[-1]
     if entry.excuses:  # it is quarantined on evidence as well
         return replace(entry, manual=None)
-    when = datetime.fromtimestamp(order.expires_at // 1000, UTC)
+    when = datetime.fromtimestamp((order.expires_at or 0) // 1000, UTC)
     why = f"it was quarantined by {order.actor}, but that ran out at {when:%Y-%m-%d %H:%M} UTC"
     return replace(entry, manual=None, quarantined=False, why=why)

@@ -66,9 +66,11 @@ class ListBuilder:
     def failed_keys(self) -> list[FailedKey]:
         return [failed for failed in self._failed.values() if not failed.resolved]
 
-    def build(self) -> QuarantineList:
+    def build(self, tests: Iterable[str] | None = None) -> QuarantineList:
+        """With every entry, or with those of `tests` alone."""
         version, policy = self.policy()
-        entries = dict(self.entries)
+        wanted = self.entries if tests is None else tests
+        entries = {test: self.entries[test] for test in wanted if test in self.entries}
         for failed in self.failed_keys():
             if failed.test_id in entries:
                 entries[failed.test_id] = _excusing_nothing(entries[failed.test_id], failed)

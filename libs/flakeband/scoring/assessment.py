@@ -14,7 +14,7 @@ from flakeband.events import Cause, Evidence, ScoreParts
 from flakeband.events.terms import DAY
 from flakeband.policy import EvidencePolicy, Policy
 from flakeband.scoring.figures.score import score, score_parts
-from flakeband.scoring.figures.window import is_clean, window
+from flakeband.scoring.figures.window import Window, is_clean, window
 from flakeband.scoring.findings import Facts, Findings, findings_of
 from flakeband.scoring.history.forgetting import REMEMBERED_RUNS
 from flakeband.scoring.history.model import Environment, History
@@ -80,7 +80,7 @@ def assess(
         breaks = [*first_breaks.values(), *(c for c in breaks if c.env_id not in first_breaks)]
     parts = _NO_FAILURE
     if not is_clean(failing, policy.score):
-        parts = score_parts(window(history, failing, policy.score), policy.score)
+        parts = score_parts(scored_window(history, failing, findings, policy), policy.score)
     return Assessment(
         history,
         failing,
@@ -91,6 +91,16 @@ def assess(
         parts,
         score(parts, policy.score),
     )
+
+
+def scored_window(
+    history: History, failing: dict[str, Environment], findings: Findings, policy: Policy
+) -> Window:
+    """Failures that the bench's clock explains are the bench's, and not the test's."""
+    taken = window(history, failing, policy.score)
+    if not findings.time_sync:
+        return taken
+    return [(name, own) for name, every in taken if (own := every.replace(diagnoses.SYNC, ""))]
 
 
 def expired(env: Environment, policy: EvidencePolicy) -> int:

@@ -8,7 +8,7 @@ from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.budget import budget
 from flakeband.scoring.rules import quarantine, release
 from flakeband.scoring.rules.bands import band
-from flakeband.scoring.rules.holds import held_failures
+from flakeband.scoring.rules.holds import MAX_HOLDS, held_failures
 from flakeband.scoring.state import TestState
 from flakeband.scoring.status import Status
 
@@ -25,10 +25,8 @@ def decide(
     else:
         _review_probation(status, found, policy)
         _consider_quarantine(status, found, test, policy)
-    if status.manual and status.manual.action == "hold":
-        status.held_failures = held_failures(status.manual, status.held_failures, found)
-    else:
-        status.held_failures = ()
+    if status.manual or status.held_failures:
+        status.held_failures = held_failures(status.holds, status.held_failures, found)
     if status.kept_evidence is not None:
         _keep_excuses(status, found)
     if status.diagnoses or found.diagnoses:
@@ -73,7 +71,10 @@ def _consider_quarantine(
         found, status, budget(policy.budget.green, test.suite_size), policy
     )
     if grounds and not policy.for_test(test.test_id).never_quarantine:
-        status.grounds, status.probation, status.verdict = grounds, False, None
+        status.grounds, status.probation = grounds, False
+        # A test that should leave the suite still should.
+        if status.verdict and status.verdict.verdict != "retire":
+            status.verdict = None
         status.kept_evidence = ()
         status.goals = (
             release.after_new_flakes({}, found, policy)
@@ -111,6 +112,10 @@ def _since(cause: Cause) -> int:
     return cause.since or 0
 
 
+def _set_holds(status: Status, holds: list[Order]) -> None:
+    status.manual, status.earlier_holds = (holds[-1] if holds else None), tuple(holds[:-1])
+
+
 def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -> None:
     order = Order(
         command_id=command.command_id,
@@ -125,12 +130,17 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
     )
     match command.action:
         case "hold":
-            status.manual, status.held_failures = order, ()
+            _set_holds(status, [*status.holds, order][-MAX_HOLDS:])
+            kept = [item for item in status.held_failures if item.signature not in order.signatures]
+            status.held_failures = tuple(kept)
         case "release":
-            status.manual = order
+            status.manual, status.earlier_holds = order, ()
             _release(status, found, "manual_release", found.history.newest_at or command.at)
-        case "expire" if status.manual and status.manual.expiry_id == command.command_id:
-            status.manual, status.released_by = None, "hold_expired"
+        case "expire":
+            orders = status.holds or ([status.manual] if status.manual else [])
+            _set_holds(status, [each for each in orders if each.expiry_id != command.command_id])
+            if orders and not status.manual:
+                status.released_by = "hold_expired"
         case "claim":
             status.claim = order
         case "verdict":
@@ -138,7 +148,7 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
             if command.verdict == "fixed":
                 # A run that began before the verdict had the old code, whenever it is published.
                 _release(status, found, "verdict_fixed", max(command.at, found.history.newest_at))
-                status.manual, status.probation = None, True
+                status.manual, status.earlier_holds, status.probation = None, (), True
                 status.goals = release.starting_now(found, command.at, policy)
         case "recheck" if status.grounds:
             status.goals = release.reconsidered(status.goals, found, policy)

@@ -64,6 +64,8 @@ class Findings(Struct, frozen=True, gc=False):
     # The time of the newest evidence, and of the newest proof or blip that is excused; or -1.
     newest_evidence_at: int
     newest_excused_at: int
+    # Set where the bench's clock is what mostly fails it.
+    time_sync: Cause | None
 
 
 def findings_of(facts: Facts) -> Findings:
@@ -93,11 +95,10 @@ def _breaks(suspects: list[tuple[str, Streak]], known: Findings) -> list[tuple[s
     ends = {name: env.runs[-1].position for name, env in environments.items()}
     rates = {n: noise_rate(found, ends[n], facts.fewest_runs) for n, found in known.noise.items()}
     familiar = {item.signature for item in known.evidence} | {e.signature for e in known.excused}
-    wrong_clock = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
     breaks = []
     for name, streak in suspects:
         chance = failure_chance(rates.get(name), ends[name].runs, pooled(rates.values()))
-        is_the_clock = wrong_clock and all(diagnoses.SYNC in run.outcomes for run in streak)
+        is_the_clock = known.time_sync and all(diagnoses.SYNC in run.outcomes for run in streak)
         if not is_the_clock and (part := diagnoses.broken(streak, chance, familiar, facts.broken)):
             breaks.append((name, part))
     return breaks
@@ -132,7 +133,8 @@ def _without(
             found[env.env_id] = own
     firm = [item.at for item in evidence if item.kind != "echo" and item.signature in signatures]
     newest = max([item.at for item in evidence], default=-1)
-    return Findings(facts, evidence, excused, found, [], newest, max(firm, default=-1))
+    time_sync = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
+    return Findings(facts, evidence, excused, found, [], newest, max(firm, default=-1), time_sync)
 
 
 def _failing_now(env: Failures, streaks: list[Streak]) -> list[RunFailure]:

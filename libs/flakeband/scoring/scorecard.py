@@ -16,12 +16,11 @@ from flakeband.events import (
 )
 from flakeband.policy import Policy
 from flakeband.scoring import wording
-from flakeband.scoring.assessment import Assessment
+from flakeband.scoring.assessment import Assessment, scored_window
 from flakeband.scoring.budget import budget
 from flakeband.scoring.figures import rates
 from flakeband.scoring.figures.recent import Run, recent_runs, strip
 from flakeband.scoring.figures.score import entropy, pool_rates
-from flakeband.scoring.figures.window import window
 from flakeband.scoring.findings import Excused
 from flakeband.scoring.history.runs import RunFailure
 from flakeband.scoring.rerun_facts import rerun_facts
@@ -72,7 +71,8 @@ def for_gates(test: TestState, policy: Policy, *, reruns: bool = False) -> Score
 def scorecard(test: TestState, policy: Policy) -> Scorecard:
     found, history, status = test.assessment(policy), test.history, test.status
     runs = recent_runs(history, history.environments)
-    flake_rate, default_flake_rate = rates.flake_rates(history, policy.evidence.days)
+    wrong_clock = bool(found.findings.time_sync)
+    flake_rate, default_flake_rate = rates.flake_rates(history, policy.evidence.days, wrong_clock)
     clean, needed = _streak(test, found)
     shown = replace(
         _for_gates(test, found, policy),
@@ -102,7 +102,7 @@ def scorecard(test: TestState, policy: Policy) -> Scorecard:
 
 def owner(test: TestState, found: Assessment, policy: Policy) -> str | None:
     """The bench's owner where the bench's clock is the trouble; else the policy's or the code's."""
-    if (policy.benches or policy.routing.operations) and diagnoses.time_sync(_failures(found)):
+    if (policy.benches or policy.routing.operations) and found.findings.time_sync:
         last = [run for run in _failures(found) if diagnoses.SYNC in run.outcomes][-1]
         if bench_owner := policy.bench_owner(last.place.board):
             return bench_owner
@@ -123,6 +123,7 @@ def _for_gates(test: TestState, found: Assessment, policy: Policy) -> Scorecard:
         excuses=_excuses(test, found, policy) if status.grounds else [],
         causes=list(status.diagnoses),
         manual=status.manual,
+        earlier_holds=list(status.earlier_holds),
         claim=status.claim,
         verdict=status.verdict,
         owner=owner(test, found, policy),
@@ -160,7 +161,7 @@ def _excuse(
 def _add_failures(
     shown: Scorecard, test: TestState, found: Assessment, runs: list[Run], policy: Policy
 ) -> None:
-    taken = window(test.history, found.failing, policy.score)
+    taken = scored_window(test.history, found.failing, found.findings, policy)
     outcomes = "".join(letters for _, letters in taken)
     half = len(outcomes) // 2
     tiers = pool_rates(((run.place.tier, run.outcomes) for run in runs), policy.score)
@@ -169,15 +170,17 @@ def _add_failures(
     shown.score_parts = _rounded(found.score_parts)
     shown.entropy_trend = round(entropy(outcomes[half:]) - entropy(outcomes[:half]), 4)
     failures = _failures(found)
+    time_sync = found.findings.time_sync
+    own_failures = [run for run in failures if not (time_sync and run.only_out_of_sync)]
     retried = any(run.attempts > 1 for run in failures) or any(r.outcomes[1:] for r in runs)
-    shown.flake_rate_measurable = not failures or shown.flake_rate.hits > 0 or retried
+    shown.flake_rate_measurable = not own_failures or shown.flake_rate.hits > 0 or retried
     shown.noise = rate(found.noise.hits, found.noise.runs, ONE_SIDED_95)
     shown.instability = rates.instability(test.history)
     backing = [item for excuse in shown.excuses for item in excuse.evidence]
     shown.evidence = strongest(backing + found.findings.evidence, SHOWN_EVIDENCE)
     shown.signatures = _signatures(test, failures, shown.excuses)
-    advice = diagnoses.environment_bound(shown.pools), diagnoses.time_sync(failures)
-    shown.causes += filter(None, advice)
+    on_hardware = all(run.place.tier == "target_hw" for run in failures)
+    shown.causes += filter(None, [diagnoses.environment_bound(shown.pools, on_hardware), time_sync])
 
 
 def _signatures(

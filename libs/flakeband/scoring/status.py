@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from flakeband.events import Cause, Evidence, Order
+from flakeband.events.cards import standing_holds
 from flakeband.events.terms import Band
 from flakeband.scoring.history.runs import Position
 
@@ -58,8 +59,13 @@ class Status(Struct, array_like=True, omit_defaults=True):
     manual: Order | None = None
     claim: Order | None = None
     verdict: Order | None = None
-    # The failures that the hold in `manual` was given for.
+    # The failures that its holds were given for.
     held_failures: tuple[Evidence, ...] = ()
+    earlier_holds: tuple[Order, ...] = ()
+
+    @property
+    def holds(self) -> list[Order]:
+        return standing_holds(self.earlier_holds, self.manual)
 
     @property
     def quarantined(self) -> bool:

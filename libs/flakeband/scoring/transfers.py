@@ -42,7 +42,10 @@ def adopt(new: TestState, old: TestState, policy: Policy) -> TestState:
     old.owner, old.test_file = new.owner or old.owner, new.test_file or old.test_file
     old.test_blob = new.test_blob or old.test_blob
     status = old.status
-    status.band, status.manual = new.status.band, new.status.manual or status.manual
+    status.band = new.status.band
+    if new.status.manual:
+        both = [*status.holds, *new.status.earlier_holds] if new.status.holds else []
+        status.manual, status.earlier_holds = new.status.manual, tuple(both)
     if new.status.grounds and not status.grounds:
         status.grounds, status.kept_evidence = new.status.grounds, new.status.kept_evidence
         status.probation = False

@@ -49,7 +49,7 @@ def why_released(test: TestState) -> str:
         "never_quarantine": "released, since the policy says never to quarantine it",
         "verdict_fixed": f"released on probation, declared fixed{by}",
         "manual_release": f"released{by}",
-        "hold_expired": "released, since the manual hold ran out",
+        "hold_expired": "released, since the hold on it has ended",
         "renamed": f"renamed to {test.renamed_to}",
     }.get(status.released_by, "released")
 

@@ -1,11 +1,11 @@
 """The newest quarantine entries, policies and suites, in memory, so that gates need no history."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from flakeband.events import Event, FailedKey, PolicyVersion, QuarantineEntry, Suite
+from flakeband.events import Event, FailedKey, PolicyVersion, QuarantineEntry, QuarantineList, Suite
 from flakeband.events.lists import LIST_VERSION
 from flakeband.events.release1 import list_for_release1
 from flakeband.policy import Policy
@@ -66,6 +66,11 @@ class Latest:
         """Of every project."""
         with self._lock:
             return [failed for each in self._lists.values() for failed in each.failed_keys()]
+
+    def listing_of(self, project: str, tests: Iterable[str]) -> QuarantineList:
+        """What a gate would be told of these tests."""
+        with self._lock:
+            return self._of(project).build(tests)
 
     def listing(
         self, project: str, version: int = LIST_VERSION, *, lean: bool = False, age: int = 0

@@ -9,16 +9,18 @@ from fastapi import HTTPException
 from flakeband.api.orders import (
     ClaimOrder,
     HoldOrder,
+    LiftOrder,
     Outcome,
     ReleaseOrder,
     RenameOrder,
     TestOrder,
     VerdictOrder,
 )
-from flakeband.api.words import moment
+from flakeband.api.words import moment, order_in_words
 from flakeband.events import Command, Scorecard
 from flakeband.events.cards import Action
 from flakeband.events.terms import ANY_SIGNATURE, DAY
+from flakeband.scoring.rules.holds import MAX_HOLDS
 from flakeband_services.gateway import metrics
 from flakeband_services.gateway.queries import cards, runs
 from flakeband_services.gateway.scope import Scope
@@ -42,10 +44,31 @@ def hold(scope: Scope, order: HoldOrder) -> Outcome:
     card = _subject(scope, order)
     if scope.policy.for_test(card.test_id).never_quarantine:
         raise HTTPException(409, "the policy marks this test never_quarantine; change that first")
+    if len(card.holds) >= MAX_HOLDS:
+        raise HTTPException(409, f"this test already has {MAX_HOLDS} holds; lift one first")
     signatures = _signatures(scope, card, order.signatures)
     return _send(
         scope, _command(scope, order, "hold", signatures=signatures, expires_at=order.expires_at)
     )
+
+
+def lift(scope: Scope, order: LiftOrder) -> Outcome:
+    holds = _subject(scope, order).holds
+    named = [each for each in holds if each.command_id.startswith(order.hold.strip().lower())]
+    if len(named) != 1:
+        standing = ", ".join(f"{each.command_id[:8]} by {each.actor}" for each in holds) or "none"
+        raise HTTPException(
+            409, f"{order.hold!r} is not one of this test's holds: it has {standing}"
+        )
+    [ended] = named
+
+    def lifted() -> Scorecard | None:
+        card = cards.card(scope, order.test_id)
+        return card if card and ended not in card.holds else None
+
+    command = _command(scope, order, "expire")
+    command.command_id = ended.expiry_id
+    return _send(scope, command, lifted)
 
 
 def release(scope: Scope, order: ReleaseOrder) -> Outcome:
@@ -80,7 +103,18 @@ def _subject(scope: Scope, order: TestOrder) -> Scorecard:
     card = cards.known_card(scope, order.test_id)
     if card.renamed_to:
         raise HTTPException(409, f"this test was renamed; give the order to {card.renamed_to}")
+    if order.known_orders is not None:
+        _needs_no_newer_order(card, order.known_orders)
     return card
+
+
+def _needs_no_newer_order(card: Scorecard, known: list[str]) -> None:
+    standing = filter(None, (*card.holds, card.manual, card.claim, card.verdict))
+    if unseen := [order for order in standing if order.command_id not in known]:
+        last = max(unseen, key=lambda order: order.at)
+        raise HTTPException(
+            412, f"{last.actor} {order_in_words(last)} at {moment(last.at)}, after you last looked"
+        )
 
 
 def _needs_trouble(card: Scorecard, verb: str) -> None:
@@ -91,12 +125,11 @@ def _needs_trouble(card: Scorecard, verb: str) -> None:
 
 def _needs_reason_and_expiry(scope: Scope, order: HoldOrder | ReleaseOrder) -> None:
     if not order.reason.strip():
-        raise HTTPException(422, "body: reason: is empty; say why, for the audit trail")
+        raise HTTPException(422, "a reason is needed: say why, for the audit trail")
     if not 0 < order.expires_at - scope.platform.clock() <= LONGEST_ORDER_DAYS * DAY:
         raise HTTPException(
             422,
-            f"body: expires_at: is {moment(order.expires_at)}, but must lie in the next "
-            f"{LONGEST_ORDER_DAYS} days",
+            f"it must end in the next {LONGEST_ORDER_DAYS} days, not at {moment(order.expires_at)}",
         )
 
 
@@ -137,7 +170,7 @@ def _send(
 ) -> Outcome:
     def shown_on_card() -> Scorecard | None:
         card = cards.card(scope, command.test_id)
-        standing = (card.manual, card.claim, card.verdict) if card else ()
+        standing = (*card.holds, card.manual, card.claim, card.verdict) if card else ()
         return card if any(o and o.command_id == command.command_id for o in standing) else None
 
     scope.platform.log.append([command])

@@ -4,7 +4,7 @@ from rich.table import Table
 from rich.text import Text
 
 from flakeband.api.answers import TestDetail
-from flakeband.api.words import count, moment, percent
+from flakeband.api.words import count, moment, order_in_words, percent
 from flakeband.cli import terminal
 from flakeband.cli.terminal import plain
 from flakeband.events import Evidence
@@ -17,26 +17,29 @@ EVIDENCE = {
 }
 
 
-def explain(test: TestDetail, link: str) -> None:
+def explain(test: TestDetail, link: str, verbose: bool) -> None:
     console = terminal.console()
     console.print(plain(test.test_id, "bold"))
     console.print(
         Text.assemble(
             terminal.band(test.band),
-            f" · {test.status} · score {test.score:.3f} · ",
+            f" · {_state(test)} · score {test.score:.3f} · ",
             plain(f"owner {test.owner}" if test.owner else "no owner"),
         )
     )
     sections = {
         "Runs": _runs(test),
-        "Why": [plain(test.why), *(plain(cause.detail) for cause in test.causes)],
+        "Why": [
+            plain(test.why),
+            *(plain(c.detail) for c in test.causes if c.detail not in test.why),
+        ],
         "Gate": [plain(test.gate)],
         "Release" if test.quarantined else "Outlook": [plain(test.outlook)],
         "Next": [plain(test.next_step)],
         "Orders": _orders(test),
-        "Fails as": _signatures(test),
-        "Evidence": [line for item in test.evidence for line in _evidence(item)],
-        "Figures": [] if test.renamed_to else _figures(test),
+        "Fails as": _ways(test),
+        "Evidence": [line for item in test.evidence for line in _evidence(item, verbose)],
+        "Figures": [] if test.renamed_to else _figures(test, verbose),
         "Where": _pools(test),
         "Formerly": [plain(name) for name in test.former_ids],
     }
@@ -54,6 +57,11 @@ def explain(test: TestDetail, link: str) -> None:
     console.print(plain(link, "dim"), soft_wrap=True)
 
 
+def _state(test: TestDetail) -> str:
+    kinds = [cause.kind for cause in test.causes if cause.kind in ("broken", "drift")]
+    return kinds[0] if kinds and test.status == "failing" else test.status
+
+
 def _runs(test: TestDetail) -> list[Text]:
     tally, marks = test.tally, test.strip[-STRIP_RUNS:]
     skips = f", {tally.skipped_attempts:,} of them skipped" if tally.skipped_attempts else ""
@@ -68,38 +76,36 @@ def _runs(test: TestDetail) -> list[Text]:
 
 def _orders(test: TestDetail) -> list[Text]:
     said = []
-    for order in filter(None, (test.manual, test.claim, test.verdict)):
-        what = {
-            "hold": f"held by hand for {', '.join(order.signatures)}",
-            "release": "released by hand",
-            "claim": "claimed",
-        }.get(order.action, f"verdict {order.verdict}, root cause {order.root_cause}")
+    for order in filter(None, (*test.earlier_holds, test.manual, test.claim, test.verdict)):
         reason = f": {order.reason}" if order.reason else ""
-        said.append(plain(f"{what} ({order.actor}, {moment(order.at)}){reason}"))
+        said.append(plain(f"{moment(order.at)} {order.actor} {order_in_words(order)}{reason}"))
+        if order.action == "hold":
+            said.append(Text(f"  to end it: flakeband lift TEST {order.command_id[:8]}", "dim"))
     return said
 
 
-def _signatures(test: TestDetail) -> list[Text]:
+def _ways(test: TestDetail) -> list[Text]:
     said = []
-    for each in test.signatures:
-        said.append(
-            Text.assemble(
-                ("excused", "yellow") if each.signature in test.excused else ("blocks ", "red"),
-                plain(f" {each.signature} ", "dim"),
-                plain(f"{count(each.runs, 'run')}: {each.summary or 'no text'}"),
-            )
-        )
+    for way in test.ways:
+        result = ("excused", "yellow") if way.excused else ("blocks ", "red")
+        about = [way.place, f"last {moment(way.last_at)}", f"--signature {way.signature}"]
+        line = Text.assemble(result, " ", plain(way.error or "no text"))
+        line += Text("\n        ") + plain(", ".join(filter(None, about)), "dim")
+        if test.quarantined:
+            line += Text("\n        ") + plain(way.why, "dim")
+        said.append(line)
     return said
 
 
-def _evidence(item: Evidence) -> list[Text]:
+def _evidence(item: Evidence, verbose: bool) -> list[Text]:
     commit = f"commit {item.commit_sha[:10]}" if item.commit_sha else None
     place = [f"job {item.job_id}", item.branch, commit, item.env_id, item.hardware_id]
-    where = ", ".join(filter(None, [*place, f"attempt {item.attempt_id[:12]}", item.job_url]))
+    attempt = f"attempt {item.attempt_id}" if verbose else None
+    where = ", ".join(filter(None, [*place, attempt, item.job_url]))
     return [plain(f"{moment(item.at)} {EVIDENCE[item.kind]}") + Text("\n  ") + plain(where, "dim")]
 
 
-def _figures(test: TestDetail) -> list[Text]:
+def _figures(test: TestDetail, verbose: bool) -> list[Text]:
     if test.flake_rate_measurable:
         said = [
             f"flake rate {terminal.interval(test.flake_rate)}",
@@ -108,7 +114,12 @@ def _figures(test: TestDetail) -> list[Text]:
     else:
         said = ["flake rate cannot be measured: this test is never retried"]
     if test.noise.hits:
-        said.append(f"noise {terminal.interval(test.noise)}")
+        said.append(f"fails by chance in {terminal.interval(test.noise)}")
+    if not verbose:
+        return [
+            *map(Text, said),
+            Text("--verbose shows how the score and the budget come about", "dim"),
+        ]
     said.append(f"budget {test.derivation}")
     if test.score:
         parts, weight = test.score_parts, test.score_weights
@@ -123,7 +134,7 @@ def _figures(test: TestDetail) -> list[Text]:
         meaning = "one cause is surfacing" if test.entropy_trend < 0 else "causes are spreading"
         said.append(f"entropy trend {test.entropy_trend:+.2f}: {meaning}")
     if test.tier_gap:
-        said.append(f"target_hw against ci_runner: {test.tier_gap * 100:+.0f} points of failures")
+        said.append(f"hardware against CI runners: {test.tier_gap * 100:+.0f} points of failures")
     return [Text(line) for line in said]
 
 

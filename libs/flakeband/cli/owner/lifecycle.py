@@ -89,6 +89,14 @@ def quarantine(**given: Any) -> None:
 
 
 @_order_command
+@click.argument("hold")
+@note_option
+def lift(**given: Any) -> None:
+    """End one HOLD, as `show` lists them. Other holds, and a quarantine by the rules, go on."""
+    _give("lift", orders.LiftOrder, "Lifted", **given)
+
+
+@_order_command
 @reason_option
 @expires_option
 def release(**given: Any) -> None:
@@ -118,7 +126,8 @@ def _give(
     named = [name for name in ("test_id", "new_test_id") if name in fields]
 
     def send(*tests: str) -> orders.Outcome:
-        order = kind(**fields | dict(zip(named, tests, strict=True)))
+        spelled: dict[str, Any] = dict(zip(named, tests, strict=True))
+        order = kind(**fields | spelled)
         return remote.send(orders.Outcome, "POST", f"test/{route}", order)
 
     outcome = in_either_spelling(send, *(fields[name] for name in named))

@@ -15,10 +15,11 @@ from flakeband.links import page_link
 
 @click.command()
 @click.argument("test")
+@click.option("-v", "--verbose", is_flag=True, help="Also show formulas and ids.")
 @url_option
 @project_option
 @json_option
-def show(test: str, url: str, project: str | None, as_json: bool) -> None:
+def show(test: str, verbose: bool, url: str, project: str | None, as_json: bool) -> None:
     """Explain a test: its runs, its band, the evidence, and what would release it.
 
     TEST is its id. Without --json, the end of an id will do if only one test has it.
@@ -35,7 +36,7 @@ def show(test: str, url: str, project: str | None, as_json: bool) -> None:
         return
     from flakeband.cli.owner.explanation import explain
 
-    explain(detail, page_link(url, remote.project, "test", id=detail.test_id))
+    explain(detail, page_link(url, remote.project, "test", id=detail.test_id), verbose)
 
 
 def _by_ending(remote: Remote, test: str, unknown: RefusedError, *, guess: bool) -> TestDetail:

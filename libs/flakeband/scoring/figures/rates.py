@@ -17,7 +17,7 @@ INSTABILITY_RUNS = 30
 RANKED_RUNS = 30
 
 
-def flake_rates(history: History, days: int) -> tuple[Rate, Rate]:
+def flake_rates(history: History, days: int, wrong_clock: bool) -> tuple[Rate, Rate]:
     """Flaky runs over the last days: on all branches, and on the default branch."""
     since = history.newest_at - days * DAY
     day = since // DAY
@@ -29,7 +29,9 @@ def flake_rates(history: History, days: int) -> tuple[Rate, Rate]:
         for run in env.failures:
             if run.at >= since:
                 runs[run.default_branch] += 1
-                flaky[run.default_branch] += run.flaky
+                flaky[run.default_branch] += run.flaky and not (
+                    wrong_clock and run.only_out_of_sync
+                )
     return rate(sum(flaky.values()), sum(runs.values())), rate(flaky[True], runs[True])
 
 

@@ -13,12 +13,12 @@ def score_parts(taken: Window, policy: ScorePolicy) -> ScoreParts:
     outcomes = "".join([letters for _, letters in taken])
     if not outcomes.strip(PASS):
         return ScoreParts()
-    quarter = max(len(outcomes) // 4, 1)
-    gap = 0.0
+    gap = trend = 0.0
     if len(dict(taken)) > 1:
         rates = pool_rates(taken, policy).values()
         gap = max(rates, default=0) - min(rates, default=0)
-    trend = failure_rate(outcomes[-quarter:]) - failure_rate(outcomes[:quarter])
+    if quarter := len(outcomes) // 4:
+        trend = failure_rate(outcomes[-quarter:]) - failure_rate(outcomes[:quarter])
     return ScoreParts(failure_rate(outcomes), entropy(outcomes), gap, trend)
 
 

@@ -128,6 +128,10 @@ class RunFailure(Struct, array_like=True, frozen=True, kw_only=True, gc=False):
     rerun_result: RerunResult | None = None
 
     @property
+    def only_out_of_sync(self) -> bool:
+        return not self.outcomes.strip(PASS + LETTERS["SYNC_ERR"])
+
+    @property
     def signatures(self) -> set[str]:
         return {error.signature for error in self.errors}
 

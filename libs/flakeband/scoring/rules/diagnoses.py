@@ -1,5 +1,6 @@
 """Reasons for failing that are not flakiness."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
@@ -15,6 +16,7 @@ SYNC = LETTERS["SYNC_ERR"]
 DRIFT_RECOVERY = 3
 # An environment or tier is compared from this many runs, and bound at this many times the rate.
 POOL_RUNS, POOL_RATIO = 5, 3
+_TIERS = {"dev": "developers' machines", "ci_runner": "CI runners", "target_hw": "the hardware"}
 
 
 def broken(
@@ -86,6 +88,9 @@ def time_sync(failures: Sequence[RunFailure]) -> Cause | None:
     offsets = [run.clock_offset_ms for run in synced if run.clock_offset_ms is not None]
     offset = median(offsets) if offsets else None
     detail = f"{len(synced)} of its {len(failures)} failing runs are time-sync errors"
+    boards = Counter(run.place.board for run in synced if run.place.board).most_common(4)
+    if boards:
+        detail += f" ({', '.join(f'{runs} on {board}' for board, runs in boards)})"
     return Cause(
         kind="time_sync",
         detail=detail if offset is None else f"{detail}, at a clock offset near {offset:g} ms",
@@ -94,8 +99,11 @@ def time_sync(failures: Sequence[RunFailure]) -> Cause | None:
     )
 
 
-def environment_bound(pools: Sequence[PoolRate]) -> Cause | None:
-    """It fails at least three times as often in one environment or tier, by more than chance."""
+def environment_bound(pools: Sequence[PoolRate], on_hardware: bool) -> Cause | None:
+    """It fails at least three times as often in one environment or tier, by more than chance.
+
+    A test that fails only on the hardware is not to be pinned elsewhere: that would hide a fault.
+    """
     for kind in "environment", "tier":
         known = [pool for pool in pools if pool.kind == kind and pool.runs >= POOL_RUNS]
         if len(known) < 2:
@@ -109,13 +117,17 @@ def environment_bound(pools: Sequence[PoolRate]) -> Cause | None:
             return Cause(
                 kind="environment_bound",
                 detail=(
-                    f"fails in {worst.failing} of {worst.runs} runs on {worst.name}, but in "
-                    f"{best.failing} of {best.runs} on {best.name}; pin it to {best.name}"
+                    f"fails in {worst.failing} of {worst.runs} runs on {_named(worst)}, but in "
+                    f"{best.failing} of {best.runs} on {_named(best)}"
                 ),
                 env_id=worst.name,
-                pin_to=best.name,
+                pin_to=None if on_hardware or worst.name == "target_hw" else best.name,
             )
     return None
+
+
+def _named(pool: PoolRate) -> str:
+    return _TIERS.get(pool.name, pool.name) if pool.kind == "tier" else pool.name
 
 
 def _changed(before: Versions, after: Versions) -> tuple[str, str]:

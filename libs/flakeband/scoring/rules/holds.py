@@ -5,17 +5,20 @@ from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.rules.evidence import as_evidence
 from flakeband.scoring.rules.patterns import ways_of_failing
 
+MAX_HOLDS = 16
 HELD_FAILURES = 8
 
 
 def held_failures(
-    hold: Order, kept: tuple[Evidence, ...], found: Assessment
+    holds: list[Order], kept: tuple[Evidence, ...], found: Assessment
 ) -> tuple[Evidence, ...]:
     """For each held signature, the failures from before the order. Once chosen, they stay.
 
     Where there are none, as in a hold of release 1, the default branch's next two stand in.
     """
-    for signature in sorted({*hold.signatures} - {item.signature for item in kept}):
+    given_at = {signature: hold.at for hold in holds for signature in hold.signatures}
+    kept = tuple([item for item in kept if item.signature in given_at])
+    for signature in sorted(given_at.keys() - {item.signature for item in kept}):
         alike = [
             item
             for name, env in found.failing.items()
@@ -25,7 +28,9 @@ def held_failures(
         ]
         alike.sort(key=lambda item: item.at)
         later = [item for item in alike if item.default_branch]
-        seen = [item for item in alike if item.at <= hold.at] or (later if later[1:] else [])
+        seen = [item for item in alike if item.at <= given_at[signature]] or (
+            later if later[1:] else []
+        )
         kept += tuple(seen[-HELD_FAILURES:])
     return kept
 

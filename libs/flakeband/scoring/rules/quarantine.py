@@ -94,7 +94,9 @@ def on_instability(found: Assessment, _: Status, _budget: float, policy: Policy)
 
 
 def on_flake_rate(found: Assessment, _: Status, budget: float, policy: Policy) -> Grounds | None:
-    _everywhere, own = flake_rates(found.history, policy.evidence.days)
+    _everywhere, own = flake_rates(
+        found.history, policy.evidence.days, bool(found.findings.time_sync)
+    )
     over = own.runs >= RANKED_RUNS and own.rate > budget
     return Grounds("flake_rate", own.rate, budget, own.hits, own.runs) if over else None
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from flakeband.api.answers import AuditEntry, Page
-from flakeband.api.words import moment
+from flakeband.api.words import order_in_words
 from flakeband.events import BandTransition, Command, Correction, Finding, LabelModel, PolicyVersion
 from flakeband_services.gateway.scope import Paging, Scope
 
@@ -87,13 +87,11 @@ def _entry(event: Audited) -> AuditEntry:
 
 
 def _ordered(command: Command) -> str:
-    until = f" until {moment(command.expires_at)}" if command.expires_at else ""
-    return {
-        "claim": "claimed it",
-        "verdict": f"gave the verdict {command.verdict}, root cause {command.root_cause}",
-        "hold": f"quarantined it for signature {', '.join(command.signatures)}{until}",
-        "release": f"released it{until}",
-        "expire": "the manual order ran out",
-        "rename": f"renamed it to {command.other_test_id}",
-        "adopt": f"gave it the history of {command.other_test_id}",
-    }.get(command.action, command.action)
+    match command.action:
+        case "expire":
+            return "ended an order that ran out" if command.actor == PLATFORM else "lifted a hold"
+        case "rename":
+            return f"renamed it to {command.other_test_id}"
+        case "adopt":
+            return f"gave it the history of {command.other_test_id}"
+    return order_in_words(command)

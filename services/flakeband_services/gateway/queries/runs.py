@@ -6,9 +6,11 @@ from msgspec.structs import fields
 
 from flakeband.api.answers import Page, Run, Tally
 from flakeband.events import Attempt
+from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband_services.gateway.scope import Paging, Scope
 
 STRIP_RUNS = 40
+SAMPLED_FAILURES = 20
 
 OF_TESTS = "attempts FINAL WHERE project = {project:String} AND test_id IN {ids:Array(String)}"
 # What reruns added to a run counts for nothing, but for the attempt that settled it.
@@ -83,7 +85,7 @@ def runs(scope: Scope, ids: list[str], paging: Paging) -> list[Run]:
     return scope.rows(
         Run,
         f"""SELECT * FROM (
-            SELECT job_id, env_id, min(started_at) AS started_at, {MARK} AS mark,
+            SELECT job_id, env_id, report_digest, min(started_at) AS started_at, {MARK} AS mark,
                 count() AS attempts, countIf(status = 'fail') AS failed_attempts,
                 any(default_branch) AS default_branch,
                 sum(duration_ms) AS duration_ms, any(branch) AS branch,
@@ -97,12 +99,31 @@ def runs(scope: Scope, ids: list[str], paging: Paging) -> list[Run]:
     )
 
 
-def attempts(scope: Scope, ids: list[str], job_id: str | None, paging: Paging) -> Page[Attempt]:
-    source = OF_TESTS if job_id is None else f"{OF_TESTS} AND job_id = {{job_id:String}}"
+def attempts(scope: Scope, ids: list[str], paging: Paging, **only: str | None) -> Page[Attempt]:
+    """`only` has the columns by which one run is told from the others."""
+    given = [name for name, value in only.items() if value is not None]
+    source = OF_TESTS + "".join(f" AND {name} = {{{name}:String}}" for name in given)
     order = "started_at DESC, attempt DESC, attempt_id"
-    values = {"ids": ids, "job_id": job_id}
+    values = {"ids": ids, **only}
     found = scope.rows(Attempt, f"SELECT * FROM {source} ORDER BY {order} {paging.sql}", **values)
     return paging.page(found, scope.count(f"SELECT 1 FROM {source}", **values))
+
+
+def sample_failures(scope: Scope, ids: list[str], also: list[str]) -> list[Attempt]:
+    """The latest failed attempts of each signature, however old, and those with the ids `also`."""
+    failed = f"SELECT * FROM {COUNTED} AND status = 'fail'"
+    return scope.rows(
+        Attempt,
+        f"""SELECT * FROM (
+            ({failed} AND (error_message IS NOT NULL OR stack_trace IS NOT NULL
+                    OR signature = {{unknown:String}})
+                ORDER BY started_at DESC LIMIT {SAMPLED_FAILURES} BY signature LIMIT 128)
+            UNION ALL ({failed} AND attempt_id IN {{also:Array(String)}}))
+        ORDER BY started_at DESC, attempt DESC LIMIT 1 BY attempt_id""",
+        ids=ids,
+        also=also,
+        unknown=UNKNOWN_SIGNATURE,
+    )
 
 
 def signatures(scope: Scope, ids: list[str]) -> list[str]:

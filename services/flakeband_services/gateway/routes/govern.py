@@ -3,6 +3,7 @@
 from flakeband.api.orders import (
     ClaimOrder,
     HoldOrder,
+    LiftOrder,
     Outcome,
     PolicyPush,
     PolicyReceipt,
@@ -39,6 +40,12 @@ def verdict(scope: InProject, body: VerdictOrder) -> Outcome:
 def quarantine(scope: InProject, body: HoldOrder) -> Outcome:
     """Quarantine a test by hand. The order may cover a broken test, and lapses by itself."""
     return orders.hold(scope, body)
+
+
+@routes.add("POST", "/test/lift")
+def lift(scope: InProject, body: LiftOrder) -> Outcome:
+    """End one hold. Other holds, and a quarantine by the rules, go on."""
+    return orders.lift(scope, body)
 
 
 @routes.add("POST", "/test/release")

@@ -95,10 +95,17 @@ def runs_of_test(scope: InProject, test_id: TestId, paging: Paged) -> Page[Run]:
 
 @routes.add("GET", f"{PROJECT}/test/attempts")
 def attempts_of_test(
-    scope: InProject, test_id: TestId, paging: Paged, job_id: str | None = None
+    scope: InProject,
+    test_id: TestId,
+    paging: Paged,
+    job_id: str | None = None,
+    env_id: str | None = None,
+    report_digest: str | None = None,
 ) -> Page[Attempt]:
     """A test's attempts with their failure text, newest first."""
-    return runs.attempts(scope, cards.all_ids(cards.known_card(scope, test_id)), job_id, paging)
+    ids = cards.all_ids(cards.known_card(scope, test_id))
+    only = {"job_id": job_id, "env_id": env_id, "report_digest": report_digest}
+    return runs.attempts(scope, ids, paging, **only)
 
 
 @routes.add("GET", f"{PROJECT}/audit")

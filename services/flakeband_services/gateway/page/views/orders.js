@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { field, options, orderButton } from "../forms.js";
-import { DAY, ROOT_CAUSES, count, oneLine } from "../words.js";
+import { DAY, ROOT_CAUSES, oneLine } from "../words.js";
 
 const VERDICTS = [
   ["fixed", "Fixed: release it, on probation"],
@@ -10,38 +10,72 @@ const VERDICTS = [
   ["retire", "Retire: it should leave the suite"],
 ];
 
+const LONGEST_DAYS = 365;
+// The server's answer to an order that was given without knowing of a newer one.
+const OVERTAKEN = 412;
+
+const day = (ahead) => new Date(Date.now() + ahead * DAY).toISOString().slice(0, 10);
 const expiry = () =>
   field(
-    "Lapses after",
-    h(
-      "select",
-      { name: "days" },
-      [1, 3, 7, 14, 30].map((n) => new Option(count(n, "day"), n, false, n === 7)),
-    ),
+    "Until the end of (UTC)",
+    h("input", {
+      type: "date",
+      name: "until",
+      value: day(7),
+      min: day(0),
+      max: day(LONGEST_DAYS),
+      required: true,
+    }),
   );
-const expiresAt = (values) => Date.now() + values.get("days") * DAY;
+const expiresAt = (values) => Date.parse(values.get("until")) + DAY - 1;
+
+export const standingHolds = ({ earlier_holds, manual }) =>
+  manual?.action === "hold" ? [...earlier_holds, manual] : [];
+
+export const wayName = ({ error, place }) => [
+  h("code", oneLine(error) || "no text"),
+  place && h("span.soft.small", ` at ${oneLine(place)}`),
+];
+
+/** If someone else has given an order since the page was drawn, the first try only warns. */
+function order(at, test, route, { more, ...dialog }) {
+  let known = [...test.earlier_holds, test.manual, test.claim, test.verdict]
+    .filter(Boolean)
+    .map((each) => each.command_id);
+  function warn(error) {
+    if (error.status !== OVERTAKEN) throw error;
+    known = null;
+    throw new Error(`${error.message}. Cancel and reload to see it, or send yours all the same.`);
+  }
+  return orderButton(at, {
+    id: route,
+    ...dialog,
+    async send(signed, values) {
+      const body = { test_id: test.test_id, known_orders: known, ...signed, ...more?.(values) };
+      const { card } = await at.post(`test/${route}`, body).catch(warn);
+      return card
+        ? `Done. The test is ${card.band} (${card.status}).`
+        : "The order is stored, and will show in a moment.";
+    },
+  });
+}
+
+export const lift = (at, test, hold) =>
+  order(at, test, "lift", {
+    id: `lift-${hold.command_id}`,
+    title: "Lift this hold",
+    about: "Other holds, and a quarantine by the rules, go on.",
+    more: () => ({ hold: hold.command_id }),
+  });
 
 export function orders(at, test) {
   if (test.renamed_to) return [];
-  const button = (route, { more, ...dialog }) =>
-    orderButton(at, {
-      ...dialog,
-      id: route,
-      async send(signed, values) {
-        const { card } = await at.post(`test/${route}`, {
-          test_id: test.test_id,
-          ...signed,
-          ...more?.(values),
-        });
-        return card
-          ? `Done. The test is ${card.band} (${card.status}).`
-          : "The order is stored, but the scorer is behind.";
-      },
-    });
+  const button = (route, dialog) => order(at, test, route, dialog);
   const troubled = test.band !== "green" || test.status !== "stable" || test.score > 0;
-  const ways = test.signatures.map(({ signature, summary }) => [
+  const bySignature = Map.groupBy(test.ways, (way) => way.signature);
+  const ways = [...bySignature].map(([signature, alike]) => [
     signature,
-    h("code", oneLine(summary) || "no text"),
+    alike.map((way) => h("div", wayName(way))),
   ]);
   return [
     troubled &&
@@ -67,7 +101,7 @@ export function orders(at, test) {
     test.quarantined &&
       button("release", {
         title: "Release",
-        about: "Every failure of this test blocks again. When the order lapses, the rules decide.",
+        about: "Ends its quarantine and every hold, so all its failures block. Later, the rules decide.",
         needsReason: true,
         fields: expiry,
         more: (values) => ({ expires_at: expiresAt(values) }),

@@ -39,16 +39,20 @@ export function runs(at, { test_id, recent_runs, tally, strip: marks }) {
   );
 }
 
+// The API leaves out the number of a first attempt.
+const byNumber = (one, other) => (one.attempt ?? 1) - (other.attempt ?? 1);
+
 function described(at, id, run) {
   const { tone, name } = MARKS[run.mark];
   const texts = h(".lines");
   async function ontoggle() {
     const attempt = (a) => [
-      h("h3", joined(`Attempt ${a.attempt}`, a.status, a.env_id)),
+      h("h3", joined(`Attempt ${a.attempt ?? 1}`, a.status === "pass" ? "passed" : "failed")),
       failureText(a.error_message, a.stack_trace),
     ];
-    await at.get("test/attempts", { id, job_id: run.job_id }).then(
-      ({ items }) => fill(texts, items.toReversed().map(attempt)),
+    const { job_id, env_id, report_digest } = run;
+    await at.get("test/attempts", { id, job_id, env_id, report_digest }).then(
+      ({ items }) => fill(texts, items.toSorted(byNumber).map(attempt)),
       (error) => fill(texts, h("p.fault", error.message)),
     );
   }

@@ -13,8 +13,8 @@ import {
   testName,
   when,
 } from "../parts.js";
-import { capital, commit, count, joined, moment, number, oneLine, percent } from "../words.js";
-import { orders } from "./orders.js";
+import { capital, commit, joined, moment, number, oneLine, percent } from "../words.js";
+import { lift, orders, standingHolds, wayName } from "./orders.js";
 import { runs } from "./runs.js";
 
 const EVIDENCE = {
@@ -25,9 +25,10 @@ const EVIDENCE = {
 const CAUSES = {
   broken: "Broken",
   drift: "Drift",
-  environment_bound: "Environment-bound",
-  time_sync: "Time sync",
+  environment_bound: "Worse in one environment",
+  time_sync: "The bench's clock",
 };
+const TIERS = { dev: "Developers' machines", ci_runner: "CI runners", target_hw: "Hardware" };
 const AUDIT_ENTRIES = 100;
 
 export async function test(at) {
@@ -52,7 +53,7 @@ export async function test(at) {
     runs(at, found),
     h(
       ".split",
-      h(".stack", signatures(found), evidence(at, found), trail(audit)),
+      h(".stack", ways(found), holds(at, found), evidence(at, found), trail(audit)),
       h(".stack", score(found), rates(found), pools(found)),
     ),
   ];
@@ -72,26 +73,30 @@ function standing(at, found) {
   });
 }
 
-function signatures(found) {
-  const draw = ({ signature, summary, runs, last_at }) => {
-    const spared = found.excused.includes(signature);
-    const why = spared && found.excuses.find((excuse) => excuse.signature === signature)?.why;
-    return [
-      h(
-        "p",
-        spared ? pill("blue", "Excused") : pill("red", "Blocks"),
-        " ",
-        h("code", oneLine(summary) || "no text"),
-      ),
-      h("p.soft.small", joined(count(runs, "run"), `last ${moment(last_at)}`, signature, why)),
-    ];
-  };
-  const none = h("p.soft", "It has not failed in the runs that its card remembers.");
+function ways(found) {
+  const draw = (way) => [
+    h("p", way.excused ? pill("blue", "Excused") : pill("red", "Blocks"), " ", wayName(way)),
+    h("p.soft.small", joined(`Last ${moment(way.last_at)}`, found.quarantined && way.why)),
+  ];
+  const none = h("p.soft", "History has no failure of it.");
   return card(
-    "Signatures",
-    "the ways in which it fails",
-    found.signatures.length ? lines(found.signatures, draw) : none,
+    "How it fails",
+    "and what the gate would do now",
+    found.ways.length ? lines(found.ways, draw) : none,
   );
+}
+
+function holds(at, found) {
+  const draw = (hold) => [
+    h("p", h("strong", oneLine(hold.actor)), `: ${oneLine(hold.reason)}`),
+    hold.signatures.map((signature) => {
+      const way = found.ways.find((each) => each.signature === signature);
+      return h("p", way ? wayName(way) : signature === "any" && "Any failure");
+    }),
+    h(".row", h("span.soft.small", `Until ${moment(hold.expires_at)}`), lift(at, found, hold)),
+  ];
+  const all = standingHolds(found);
+  return all.length > 0 && card("Held by hand", null, lines(all, draw));
 }
 
 function evidence(at, found) {
@@ -105,7 +110,6 @@ function evidence(at, found) {
         commit(item.commit_sha),
         item.env_id,
         item.hardware_id,
-        `attempt ${item.attempt_id.slice(0, 12)}`,
       ),
       " ",
       ciLink(item.job_url),
@@ -151,19 +155,23 @@ function score({ score, score_parts: parts, score_weights: weights, entropy_tren
   ];
   return card(
     `Score ${score.toFixed(3)}`,
-    "ranks urgency",
-    meters([
-      part("Failure rate", parts.failure_rate, weights.failure_rate),
-      part("1 − entropy", 1 - parts.entropy, weights.entropy),
-      part("Environment gap", parts.environment_gap, weights.environment_gap),
-      part("Trend", Math.max(parts.trend, 0), weights.trend),
-    ]),
+    "ranks urgency, from 0 to 1",
+    h(
+      "details",
+      h("summary", "How it comes about"),
+      meters([
+        part("Fails often", parts.failure_rate, weights.failure_rate),
+        part("Fails for one reason", 1 - parts.entropy, weights.entropy),
+        part("Fails more in one environment", parts.environment_gap, weights.environment_gap),
+        part("Is getting worse", Math.max(parts.trend, 0), weights.trend),
+      ]),
+    ),
     trend !== 0 &&
       h(
         "p.soft.small",
         trend < 0
-          ? "Entropy is falling: one cause is surfacing."
-          : "Entropy is rising: the environment may have changed.",
+          ? "Its reasons for failing are narrowing to one."
+          : "Its reasons for failing are spreading: the environment may have changed.",
       ),
   );
 }
@@ -186,21 +194,24 @@ function rates(found) {
     facts({
       "Flake rate": measurable ? rate(found.flake_rate) : "Cannot be measured: it is never retried",
       "Default branch": measurable && rate(found.default_flake_rate),
-      Noise: found.noise.hits > 0 && rate(found.noise),
-      Instability: found.instability.toFixed(3),
+      "Fails by chance": found.noise.hits > 0 && rate(found.noise),
     }),
-    h("p.soft.small", `Budget: ${found.derivation}.`),
+    h(
+      "details",
+      h("summary", `Its budget is a flake rate of ${percent(found.budget)}`),
+      h("p.soft.small", `${found.derivation}. Its instability is ${found.instability.toFixed(3)}.`),
+    ),
   );
 }
 
 function pools({ pools }) {
   // The card of a test that never fails is seldom written, so its counts would lag.
   if (pools.length > 0 && pools.every(({ failing }) => !failing)) {
-    const names = pools.map(({ name }) => oneLine(name)).join(", ");
+    const names = pools.map(({ kind, name }) => (kind === "tier" ? TIERS[name] : oneLine(name))).join(", ");
     return card("Environments and boards", null, h("p.soft", `No failure in ${names}.`));
   }
   const meter = ({ kind, name, failing, runs }) => [
-    [h("span.soft", `${kind} `), oneLine(name)],
+    kind === "tier" ? TIERS[name] : [h("span.soft", `${kind} `), oneLine(name)],
     failing / (runs || 1),
     `${failing} of ${runs}`,
     "orange",
