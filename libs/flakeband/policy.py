@@ -138,6 +138,7 @@ class Policy(Struct, frozen=True):
     quarantine_on: Literal["evidence", "score", "instability", "flake_rate"] = "evidence"
     default_branch: str = "main"
     ctest_output: bool = True
+    send_output: bool = False
     budget: BudgetPolicy = field(default_factory=BudgetPolicy)
     score: ScorePolicy = field(default_factory=ScorePolicy)
     evidence: EvidencePolicy = field(default_factory=EvidencePolicy)

@@ -6,8 +6,14 @@ inputs:
     description: The test command, run by bash.
     required: true
   report:
-    description: Where the command writes its reports; one file, folder or glob a line.
-    required: true
+    description: Where the command writes its reports; one file, folder or glob a line. pytest and Go need none.
+    default: ""
+  rerun:
+    description: Whether failed tests may be run again, to tell flakes from faults; true or false.
+    default: "false"
+  rerun-command:
+    description: For reruns with another runner, or a longer script; {tests} stands for their ids.
+    default: ""
   url:
     description: The flakeband server.
     required: true
@@ -27,16 +33,20 @@ inputs:
 runs:
   using: composite
   steps:
-    # From this action's own checkout, so the action's version pins the sidecar's.
+    # From this action's own checkout, so the action's version pins the sidecar's. uv finds or
+    # fetches a Python for it, so the job's own may be older and is left as it is.
     - name: Install flakeband
       shell: bash
       run: |
         python=$(command -v python3 || command -v python)
-        "$python" -m venv "$RUNNER_TEMP/flakeband"
-        bin=$RUNNER_TEMP/flakeband/bin
-        [ -d "$bin" ] || bin=$RUNNER_TEMP/flakeband/Scripts
-        "$bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH/../../.."
-        echo "FLAKEBAND_PROGRAM=$bin/flakeband" >> "$GITHUB_ENV"
+        home=$RUNNER_TEMP/flakeband
+        "$python" -m venv "$home/uv"
+        bin=$home/uv/bin
+        [ -d "$bin" ] || bin=$home/uv/Scripts
+        "$bin/python" -m pip install --quiet uv
+        UV_TOOL_DIR=$home/tools UV_TOOL_BIN_DIR=$home/bin \
+          "$bin/uv" tool install --quiet --python '>=3.11' "$GITHUB_ACTION_PATH/../../.."
+        echo "FLAKEBAND_PROGRAM=$home/bin/flakeband" >> "$GITHUB_ENV"
 
     - name: Restore the spool and the cached list
       uses: actions/cache/restore@v4
@@ -57,12 +67,16 @@ runs:
         FLAKEBAND_STATE_DIR: ${{ runner.temp }}/flakeband-state
         TEST_COMMAND: ${{ inputs.run }}
         TEST_REPORTS: ${{ inputs.report }}
+        RERUN: ${{ inputs.rerun }}
+        RERUN_COMMAND: ${{ inputs.rerun-command }}
       run: |
-        reports=()
+        options=()
+        if [ "$RERUN" = true ]; then options+=(--rerun); fi
+        if [ -n "$RERUN_COMMAND" ]; then options+=(--rerun-command "$RERUN_COMMAND"); fi
         while read -r pattern; do
-          if [ -n "$pattern" ]; then reports+=(--report "$pattern"); fi
+          if [ -n "$pattern" ]; then options+=(--report "$pattern"); fi
         done <<< "$TEST_REPORTS"
-        exec "$FLAKEBAND_PROGRAM" run "${reports[@]}" -- bash -eo pipefail -c "$TEST_COMMAND"
+        exec "$FLAKEBAND_PROGRAM" run "${options[@]}" -- bash -eo pipefail -c "$TEST_COMMAND"
 
     - name: Keep the spool and the cached list
       if: always()

@@ -4,7 +4,7 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from flakeband.events import Rate, Scorecard
+from flakeband.events import Investigation, Rate, Reproduction, Scorecard
 from flakeband.events.terms import Band, Reason, RootCause, Verdict
 
 Item = TypeVar("Item")
@@ -149,6 +149,12 @@ class TestDetail(Scorecard, kw_only=True):
     next_step: str = ""
     derivation: str = ""
     score_weights: dict[str, float] = field(default_factory=dict)
+    # The latest of each, and in words what stands behind a `fixed` verdict.
+    diagnosis: Investigation | None = None
+    proof: Investigation | None = None
+    fix_proof: str | None = None
+    # Of its latest failure, with only the last few of the tests before it.
+    reproduction: Reproduction | None = None
 
 
 class AuditEntry(Struct, kw_only=True):

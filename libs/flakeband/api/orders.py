@@ -1,11 +1,11 @@
 """What people ask the server to do, and its receipts."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from flakeband.events import BandTransition, Scorecard
-from flakeband.events.terms import Instant, RootCause, Verdict
+from flakeband.events.terms import Count, Instant, RootCause, Verdict
 from flakeband.policy import Policy
 
 MAX_TEST_ID = 65_536
@@ -57,6 +57,21 @@ class RenameOrder(TestOrder, kw_only=True):
     """Give the history of `test_id` to `new_test_id`."""
 
     new_test_id: TestId
+
+
+class InvestigationReport(Struct, kw_only=True):
+    """What `diagnose` or `stress --prove-fix` found."""
+
+    test_id: TestId
+    actor: Actor
+    purpose: Literal["diagnosis", "proof"]
+    sentence: Remark
+    kind: Annotated[str, Meta(max_length=50)] | None = None
+    tests: Annotated[list[TestId], Meta(max_length=100)] = []
+    reproduce: Annotated[str, Meta(max_length=8000)] | None = None
+    runs: Count = 0
+    failures: Count = 0
+    commit_sha: Annotated[str, Meta(max_length=200)] | None = None
 
 
 class Outcome(Struct, kw_only=True):

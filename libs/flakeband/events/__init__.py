@@ -1,6 +1,14 @@
 """The events of every topic. Their Avro form is in `codec`, and their topics in `catalogue`."""
 
-from flakeband.events.attempts import Attempt, Batch, BoardLoad, Job, JobFailure, Result
+from flakeband.events.attempts import (
+    Attempt,
+    Batch,
+    BoardLoad,
+    Job,
+    JobFailure,
+    Reproduction,
+    Result,
+)
 from flakeband.events.cards import (
     BandTransition,
     Cause,
@@ -20,6 +28,7 @@ from flakeband.events.cards import (
     WornOut,
 )
 from flakeband.events.findings import DeadLetter, FailedKey, Finding
+from flakeband.events.investigations import Investigation
 from flakeband.events.lists import (
     BoardHealth,
     PolicyVersion,
@@ -45,6 +54,7 @@ Event = (
     | LabelModel
     | DeadLetter
     | FailedKey
+    | Investigation
 )
 
 __all__ = [
@@ -65,6 +75,7 @@ __all__ = [
     "FailureDetail",
     "FailurePattern",
     "Finding",
+    "Investigation",
     "Job",
     "JobFailure",
     "LabelModel",
@@ -76,6 +87,7 @@ __all__ = [
     "QuarantineEntry",
     "QuarantineList",
     "Rate",
+    "Reproduction",
     "RerunFacts",
     "Result",
     "Route",

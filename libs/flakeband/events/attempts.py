@@ -117,6 +117,32 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
     rerun_result: RerunResult | None = None
 
 
+class Seed(Struct):
+    name: str
+    value: str
+
+
+class Reproduction(Struct, kw_only=True, omit_defaults=True):
+    """What it takes to make a test fail as it did."""
+
+    # What its runner calls it.
+    name: str | None = None
+    # For people to read. flakeband never runs it.
+    command: str = ""
+    seeds: list[Seed] = []
+    time_zone: str | None = None
+    worker: str | None = None
+    # The tests before it in that worker, in order: the nearest of `ran_before_count`.
+    ran_before: list[str] = []
+    ran_before_count: Count = 0
+    # The end of what it printed, if the policy has `send_output`.
+    output: str | None = None
+
+    @property
+    def seeds_by_name(self) -> dict[str, str]:
+        return {seed.name: seed.value for seed in self.seeds}
+
+
 class JobFailure(Struct, kw_only=True, omit_defaults=True):
     """A run of a job that had a failed attempt."""
 
@@ -140,6 +166,7 @@ class JobFailure(Struct, kw_only=True, omit_defaults=True):
     test_owner: str | None = None
     # Who last changed the project files in the stack.
     committers: list[str] = []
+    reproduction: Reproduction | None = None
 
 
 class BoardLoad(Struct):

@@ -12,6 +12,7 @@ from flakeband.events import (
     Event,
     FailedKey,
     Finding,
+    Investigation,
     Job,
     LabelModel,
     PolicyVersion,
@@ -39,6 +40,7 @@ TOPICS = {
     "policies": Topic("project/version", (PolicyVersion,), compacted=True),
     "suites": Topic("project", (Suite,), compacted=True),
     "findings": Topic("project", (Finding, Cluster), lasting=True),
+    "investigations": Topic("project", (Investigation,), lasting=True),
     "dead-letters": Topic("source key", (DeadLetter,), lasting=True),
     "failed-keys": Topic("source key/topic/resolved", (FailedKey,), compacted=True),
 }
@@ -60,6 +62,7 @@ TYPE_NUMBERS: dict[type[Event], int] = {
     Correction: 12000,
     LabelModel: 13000,
     FailedKey: 14000,
+    Investigation: 20000,
 }
 
 _TOPIC_OF = {kind: name for name, topic in TOPICS.items() for kind in topic.types}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 _SAME_COMMAND = r"(?:\\\n|[>]&|&>|[^\n;&|])*"
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _NO_COMMAND = re.compile(r"\b(?:fi|done|esac|popd|exit(?: 0)?)\b|[\s;(){}'\"]")
 
 
@@ -29,6 +30,21 @@ def script_of(command: Sequence[str], folder: Path) -> str:
         if word.endswith((".sh", ".bash")):
             script += "\n" + re.sub(r"(?m)^\s*#.*", "", file_text(folder / word))
     return re.sub(rf"\b(?:pip3?|npm|go|cargo) install\b{_SAME_COMMAND}", "", script)
+
+
+def without_shell(command: Sequence[str]) -> list[str]:
+    """The words of `sh -c SCRIPT`, if the script is one command that needs nothing of a shell."""
+    *shell, script = command
+    if not re.fullmatch(r"(?:\S*/)?(?:ba)?sh(?: -[euxo]+| pipefail)* -[eux]*c", " ".join(shell)):
+        return list(command)
+    if re.search(r"[$`\\]", script) or re.search(
+        r"[\n;&|<>(){}*?[~#!'\"]", _QUOTED.sub("", script.strip())
+    ):
+        return list(command)
+    words = shlex.split(script)
+    if not words or words[0] in ("exec", "time", "command"):
+        return list(command)
+    return ["env", *words] if "=" in words[0] else words
 
 
 def each_call(program: str, script: str) -> list[str]:

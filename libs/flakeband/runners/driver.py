@@ -52,8 +52,6 @@ class Driver:
     repeats = False
     # Whether it obeys `Marks`.
     marks = False
-    # The seed that changes the order of hash tables, if it has one that can be set.
-    hash_seed: str | None = None
 
     def starts(self, command: Sequence[str]) -> bool:
         """Whether the command starts this runner itself, and nothing else that a rerun repeats."""
@@ -94,6 +92,10 @@ class Driver:
         """The ids of what else runs, out of all the `tests`, when these are chosen."""
         files = {case.file for case in chosen} if self.chooses == "file" else set()
         return [case.test_id for case in tests if case.file in files]
+
+    def shuffle_seed(self, test: Case) -> str | None:
+        """The name of the seed that shuffles this test's order, for a driver that takes none."""
+        return None
 
     def by_hand(self, command: Sequence[str], choice: Choice) -> Launch | None:
         """A command that runs the same tests without flakeband."""

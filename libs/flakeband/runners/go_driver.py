@@ -91,6 +91,9 @@ class GoDriver(Driver):
         # GOFLAGS can set these too, and a flag overrules it.
         return _choosing(command, choice, "-json", "-failfast=false", f"-outputdir={folder}")
 
+    def shuffle_seed(self, test: Case) -> str:
+        return f"shuffle {test.group}"
+
     def by_hand(self, command: Sequence[str], choice: Choice) -> Launch:
         return _choosing(command, choice)
 

@@ -10,18 +10,20 @@ from typing import Any
 
 from flakeband.reports import ids, pytestevents
 from flakeband.reports.model import Report
-from flakeband.runners.command_text import each_call, script_of
+from flakeband.runners.command_text import each_call, file_text, script_of
 from flakeband.runners.driver import Choice, Driver, Launch, Marks, position
 
 _PROBE = "flakeband_probe"
 _OUR_IMPORT = re.compile(r"^from flakeband[.\w]*(?=\.\w+ import)", re.MULTILINE)
 # These take `pytest` as the name of a task, and may run more than it.
 _TASK_RUNNERS = ("tox", "nox", "make", "just", "invoke", "task", "poe", "npm", "bazel")
+_TAKES_A_PATH = re.compile(
+    r"-[ckmpo]|--(?:rootdir|cov.*|ignore.*|deselect|.*(?:dir|xml|file|temp))"
+)
 
 
 class PytestDriver(Driver):
     orders = repeats = marks = True
-    hash_seed = "hash"
 
     def starts(self, command: Sequence[str]) -> bool:
         place = _place(command)
@@ -56,9 +58,35 @@ class PytestDriver(Driver):
         }
         return _experiment(command, folder, experiment)
 
+    def by_hand(self, command: Sequence[str], choice: Choice) -> Launch | None:
+        names = [case.name or "" for case in choice.tests]
+        # Node ids start at pytest's root, which may not be here, and can hold an address.
+        if not all(_is_path(name) and ids.stable_id(name) == name for name in names):
+            return None
+        after = (_place(command) or 0) + 1
+        options = [
+            word
+            for earlier, word in zip(command[after - 1 :], command[after:], strict=False)
+            if not _is_path(word) or _TAKES_A_PATH.fullmatch(earlier)
+        ]
+        if seed := choice.seeds.get("randomly"):
+            options += ["--randomly-dont-reorganize", f"--randomly-seed={seed}"]
+        if "random-order" in choice.seeds:
+            options.append("--random-order-bucket=none")
+        configs = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+        settings = " ".join(["", *options, *(file_text(Path(name)) for name in configs)])
+        if re.search(r"""[\s"'](?:-n|--numprocesses)[\s="',]*(?:\d|auto|logical)""", settings):
+            options.append("-n0")
+        variables = {"PYTHONHASHSEED": choice.seeds["hash"]} if "hash" in choice.seeds else {}
+        return Launch([*command[:after], *options, *names], variables)
+
     def read(self, folder: Path, choice: Choice | None = None) -> list[Report]:
         logs = sorted(folder.glob("pytest-*.jsonl"))
         return [pytestevents.read(log, repeats=choice is not None) for log in logs]
+
+
+def _is_path(word: str) -> bool:
+    return os.path.exists(word.partition("::")[0])  # noqa: PTH110 - Path raises for a long word
 
 
 def _place(command: Sequence[str]) -> int | None:

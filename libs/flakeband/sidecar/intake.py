@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, Job, Result
+from flakeband.events import Attempt, Job, Reproduction, Result
 from flakeband.policy import Policy
 from flakeband.reports.finding import HISTORY, Found
 from flakeband.reports.history import read_history
@@ -30,6 +30,8 @@ class Inputs(Struct):
     histories: list[Path] = []
     errors: list[str] = []
     notes: list[str] = []
+    # By test id, for the failures of a command that we ran.
+    reproductions: dict[str, Reproduction] = {}
 
 
 class Intake:

@@ -3,13 +3,14 @@
 from msgspec.structs import asdict, replace
 
 from flakeband.api.answers import Run, TestDetail
+from flakeband.diagnosis.proof import proof_of_verdict
 from flakeband.events import Scorecard
 from flakeband.events.terms import DAY
 from flakeband.policy import Policy
 from flakeband.scoring.budget import derivation
 from flakeband.scoring.statistics import rate
 from flakeband_services.gateway import advice
-from flakeband_services.gateway.queries import cards, runs
+from flakeband_services.gateway.queries import cards, investigations, runs
 from flakeband_services.gateway.scope import Paging, Scope
 from flakeband_services.gateway.ways import ways_of
 
@@ -23,6 +24,9 @@ def detail(scope: Scope, card: Scorecard) -> TestDetail:
     tally = runs.tally(scope, ids)
     ways = ways_of(scope, card, scope.platform.latest.listing_of(scope.project, [card.test_id]))
     failing = advice.failing_on_default_branch(recent, ways, policy)
+    found = investigations.latest(scope, ids)
+    failed_at = [run.started_at for run in recent if run.failed_attempts]
+    how = investigations.reproduction(scope, ids) if failed_at else None
     return TestDetail(
         **asdict(_brought_up_to_date(card, recent, policy)),
         attempts=tally.attempts,
@@ -36,6 +40,10 @@ def detail(scope: Scope, card: Scorecard) -> TestDetail:
         outlook=advice.outlook(card, failing, policy),
         next_step=advice.next_step(card, entry, failing),
         derivation=derivation(policy.budget.green, max(card.suite_size, 1)),
+        diagnosis=found.get("diagnosis"),
+        proof=found.get("proof"),
+        fix_proof=proof_of_verdict(card, found.get("proof"), failed_at),
+        reproduction=how and replace(how, ran_before=how.ran_before[-5:]),
         score_weights={
             "failure_rate": policy.score.failure_rate_weight,
             "entropy": policy.score.entropy_weight,

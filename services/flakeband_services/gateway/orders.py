@@ -5,10 +5,13 @@ from typing import Any
 from uuid import uuid4
 
 from fastapi import HTTPException
+from msgspec.structs import asdict
 
 from flakeband.api.orders import (
+    Accepted,
     ClaimOrder,
     HoldOrder,
+    InvestigationReport,
     LiftOrder,
     Outcome,
     ReleaseOrder,
@@ -17,7 +20,7 @@ from flakeband.api.orders import (
     VerdictOrder,
 )
 from flakeband.api.words import moment, order_in_words
-from flakeband.events import Command, Scorecard
+from flakeband.events import Command, Investigation, Scorecard
 from flakeband.events.cards import Action
 from flakeband.events.terms import ANY_SIGNATURE, DAY
 from flakeband.scoring.rules.holds import MAX_HOLDS
@@ -95,6 +98,18 @@ def rename(scope: Scope, order: RenameOrder) -> Outcome:
         return heir if heir and card.test_id in heir.former_ids and not heir.renamed_to else None
 
     return _send(scope, _command(scope, order, "rename", other_test_id=order.new_test_id), adopted)
+
+
+def note_investigation(scope: Scope, report: InvestigationReport) -> Accepted:
+    """It goes past the scorer, so it can be neither evidence nor an excuse."""
+    scope.platform.settle(0.2)
+    cards.known_card(scope, report.test_id)
+    fields: dict[str, Any] = asdict(report) | {"actor": scope.signed(report.actor)}
+    scope.platform.log.append(
+        [Investigation(project=scope.project, at=scope.platform.clock(), **fields)]
+    )
+    scope.platform.settle(2)
+    return Accepted(1)
 
 
 def _subject(scope: Scope, order: TestOrder) -> Scorecard:

@@ -17,6 +17,7 @@ TABLES: dict[type, str] = {
     events.LabelModel: "label_models",
     events.QuarantineEntry: "quarantine",
     events.PolicyVersion: "policies",
+    events.Investigation: "investigations",
     events.Suite: "suites",
     events.DeadLetter: "dead_letters",
     events.FailedKey: "failed_keys",

@@ -11,6 +11,7 @@ from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.experiments.lab import Lab
+from flakeband.sidecar.experiments.marks import marks_for
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import Outcome, judge
 from flakeband.sidecar.intake import Inputs, Intake
@@ -92,7 +93,10 @@ def run(
         from flakeband.sidecar.reruns.job_reruns import JobReruns
 
         reruns = JobReruns(lab, intake, _say, stress_changed=stress_changed, seconds=rerun_seconds)
-    inputs = lab.run_first(invocation, keep_stdout=as_json, allow_no_report=allow_no_report)
+    marks = None if isinstance(connection, NoServer) else marks_for(command, intake, connection)
+    inputs = lab.run_first(
+        invocation, marks=marks, keep_stdout=as_json, allow_no_report=allow_no_report
+    )
     if reruns:
         reruns.command_ended(inputs)
 

@@ -37,6 +37,9 @@ def explain(test: TestDetail, link: str, verbose: bool) -> None:
         "Release" if test.quarantined else "Outlook": [plain(test.outlook)],
         "Next": [plain(test.next_step)],
         "Orders": _orders(test),
+        "Fix": [plain(test.fix_proof or "")],
+        "Diagnosis": _diagnosis(test),
+        "Last failed": _reproduction(test),
         "Fails as": _ways(test),
         "Evidence": [line for item in test.evidence for line in _evidence(item, verbose)],
         "Figures": [] if test.renamed_to else _figures(test, verbose),
@@ -82,6 +85,28 @@ def _orders(test: TestDetail) -> list[Text]:
         if order.action == "hold":
             said.append(Text(f"  to end it: flakeband lift TEST {order.command_id[:8]}", "dim"))
     return said
+
+
+def _diagnosis(test: TestDetail) -> list[Text]:
+    if not (found := test.diagnosis):
+        return []
+    return [
+        plain(f"{found.sentence} ({found.actor}, {moment(found.at)})"),
+        plain(found.reproduce or ""),
+    ]
+
+
+def _reproduction(test: TestDetail) -> list[Text]:
+    if not (how := test.reproduction):
+        return []
+    facts = [how.worker and f"in {how.worker}", f"after {count(how.ran_before_count, 'test')}"]
+    facts += [*(f"{name} seed {seed}" for name, seed in how.seeds_by_name.items()), how.time_zone]
+    printed = (how.output or "").splitlines()[-10:]
+    return [
+        plain(how.command),
+        plain(", ".join(filter(None, facts))),
+        *(plain(x, "dim") for x in printed),
+    ]
 
 
 def _ways(test: TestDetail) -> list[Text]:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 
 from flakeband.api import orders
-from flakeband.api.answers import AuditEntry, Page
+from flakeband.api.answers import AuditEntry, Page, TestDetail
 from flakeband.api.words import moment, one_line
 from flakeband.cli.options import echo_json, json_option, project_option, url_option
 from flakeband.cli.remote import Remote, actor_option
@@ -135,6 +135,8 @@ def _give(
         echo_json(outcome)
     elif card := outcome.card:
         click.echo(one_line(f"{done}: {card.test_id} is {card.band} ({card.status})."))
+        if fields.get("verdict") == "fixed":
+            click.echo(one_line(remote.get(TestDetail, "test", id=card.test_id).fix_proof or ""))
     else:
         click.echo("The order is stored, but the scorer is behind. `flakeband show` will tell.")
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from flakeband.reports.finding import classify
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.reading import tidy
+from flakeband.runners.command_text import without_shell
 from flakeband.runners.driver import Driver, Launch, Marks
 from flakeband.runners.invocation import Invocation
 from flakeband.runners.table import DRIVERS, RUNNERS
@@ -31,7 +32,9 @@ def run_first_command(
     before, command = file_versions(patterns), invocation.command
     with TemporaryDirectory(prefix="flakeband-") as temporary:
         folder = Path(temporary)
-        launch = driver.first(command, folder, needs_report) if driver else Launch(list(command))
+        launch = Launch(list(command))
+        if driver:
+            launch = driver.first(without_shell(command), folder, needs_report)
         variables = shared_variables(intake, folder) | launch.variables
         for each in DRIVERS:
             variables |= each.watch(command, folder, marks)

@@ -18,11 +18,13 @@ from tempfile import TemporaryDirectory
 
 from flakeband.errors import FlakebandError
 from flakeband.reports.model import Case, MalformedError, Report
+from flakeband.runners.command_text import without_shell
 from flakeband.runners.driver import LOG, Choice, Launch, Marks
 from flakeband.runners.invocation import Invocation
 from flakeband.runners.table import driver_for
 from flakeband.sidecar.experiments import first_command
 from flakeband.sidecar.experiments.experiment import Experiment, Observation
+from flakeband.sidecar.experiments.reproductions import reproductions
 from flakeband.sidecar.experiments.rerun_command import RerunCommand, files_put_back
 from flakeband.sidecar.experiments.running_order import RunningOrder
 from flakeband.sidecar.intake import Inputs, Intake
@@ -41,11 +43,11 @@ class Lab:
         rerun_command: str | None = None,
         for_experiments: bool = False,
     ) -> None:
-        self.command, self._patterns, self._intake = command, patterns, intake
+        self.command, self._patterns, self._intake = without_shell(command), patterns, intake
         self.rerun_command = RerunCommand(rerun_command) if rerun_command else None
         if rerun_command and not patterns:
             raise FlakebandError("--rerun-command needs --report, to say where it writes results")
-        self.driver = None if rerun_command else driver_for(command)
+        self.driver = None if rerun_command else driver_for(self.command)
         self._needs_report = not patterns or (for_experiments and not self._is_watched())
         self.order = RunningOrder([])
 
@@ -69,6 +71,7 @@ class Lab:
             allow_no_report=allow_no_report,
         )
         self.order = RunningOrder(own if own and not self.rerun_command else inputs.reports)
+        inputs.reproductions = reproductions(invocation.command, self.order, self._intake)
         return inputs
 
     @property

@@ -131,6 +131,9 @@ def _judge_job(
     excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}
     for failure in job.failures:
         failure.excused = (failure.test_id, failure.env_id) in excused
+        if known := inputs.reproductions.get(failure.test_id):
+            allowed = listing.content.policy.send_output
+            failure.reproduction = known if allowed else replace(known, output=None)
     job.changed_files = sorted(change.files)[:_CHANGED_FILES_KEPT]
     intake.name_people(attempts, job, listing.content.policy)
     if job is not first_job:

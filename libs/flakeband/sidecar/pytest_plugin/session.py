@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from flakeband.errors import FlakebandError
-from flakeband.quarantine.usual_run import may_be_deselected
 from flakeband.reports.model import MalformedError, Report
 from flakeband.reports.pytestevents import EventLog
 from flakeband.reports.reading import tidy
@@ -17,10 +16,10 @@ from flakeband.runners.invocation import Invocation
 from flakeband.runners.pytest_probe.recorder import Recorder
 from flakeband.runners.pytest_probe.selection import Selection
 from flakeband.sidecar import session_report
-from flakeband.sidecar.context.change import ChangeReader
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
 from flakeband.sidecar.delivery.packing import pack
+from flakeband.sidecar.experiments.marks import policy_marks
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import judge
 from flakeband.sidecar.intake import Inputs, Intake
@@ -73,26 +72,10 @@ class _Session:
         self._log = log
         self._lines: list[str] = []
 
-        context = self._intake.context
-        context.look_now()
-        listing = self._connection.listing(context.project).content
-        policy, prefix = listing.policy, self._intake.prefix
-        asked = os.environ.get("FLAKEBAND_NIGHTLY", "").lower() in ("1", "true", "yes")
-        nightly = asked or config.getoption("flakeband_nightly") or context.ci.nightly
-        ours = [entry for entry in listing.entries if entry.test_id.startswith(prefix)]
-        self.dropped, self.retried = [], []
-        if policy.mode == "block" and not nightly:
-            red = [entry for entry in ours if entry.band == "red"]
-            change = ChangeReader(context, policy.default_branch).settled(red)
-            self.dropped = [
-                e.test_id.removeprefix(prefix) for e in ours if may_be_deselected(e, change)
-            ]
-        if policy.mode != "observe":
-            self.retried = [
-                entry.test_id.removeprefix(prefix)
-                for entry in ours
-                if entry.band == "yellow" and policy.for_test(entry.test_id).retryable
-            ]
+        self._intake.context.look_now()
+        nightly = config.getoption("flakeband_nightly")
+        marks = policy_marks(self._intake, self._connection, nightly=nightly)
+        self.dropped, self.retried = marks.dropped, marks.retried
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

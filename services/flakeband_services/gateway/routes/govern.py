@@ -1,8 +1,10 @@
 """Routes by which people change what gates do. Each is audited."""
 
 from flakeband.api.orders import (
+    Accepted,
     ClaimOrder,
     HoldOrder,
+    InvestigationReport,
     LiftOrder,
     Outcome,
     PolicyPush,
@@ -34,6 +36,12 @@ def claim(scope: InProject, body: ClaimOrder) -> Outcome:
 def verdict(scope: InProject, body: VerdictOrder) -> Outcome:
     """Say what becomes of a test, and name the root cause."""
     return orders.verdict(scope, body)
+
+
+@routes.add("POST", "/test/investigation")
+def investigation(scope: InProject, body: InvestigationReport) -> Accepted:
+    """Keep what `diagnose` or `stress --prove-fix` found, to be shown with the test."""
+    return orders.note_investigation(scope, body)
 
 
 @routes.add("POST", "/test/quarantine")

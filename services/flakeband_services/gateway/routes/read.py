@@ -17,7 +17,7 @@ from flakeband.api.answers import (
 )
 from flakeband.api.orders import PolicyInForce
 from flakeband.api.reports import Benches, JobRow, Overview, Review, RootCauses
-from flakeband.events import Attempt, Finding
+from flakeband.events import Attempt, Finding, Reproduction
 from flakeband.events.terms import Band
 from flakeband.policy import parse_policy
 from flakeband_services.gateway import explain
@@ -26,6 +26,7 @@ from flakeband_services.gateway.queries import (
     audit,
     benches,
     cards,
+    investigations,
     jobs,
     ranking,
     review,
@@ -188,3 +189,12 @@ def job_list(scope: InProject, paging: Paged, q: Search = "", failed: bool = Fal
 def findings(scope: InProject, paging: Paged) -> Page[Finding]:
     """Incidents, boards flagged and cleared, and missed deadlines, newest first."""
     return jobs.findings(scope, paging)
+
+
+@routes.add("GET", "/test/reproduction")
+def reproduction(scope: InProject, test_id: TestId) -> Reproduction:
+    """How the test's latest failure under `flakeband run` came about: seeds, worker and order."""
+    found = investigations.reproduction(scope, cards.all_ids(cards.known_card(scope, test_id)))
+    if not found:
+        raise HTTPException(404, "this test has not failed under `flakeband run` lately")
+    return found

@@ -13,7 +13,7 @@ import {
   testName,
   when,
 } from "../parts.js";
-import { capital, commit, joined, moment, number, oneLine, percent } from "../words.js";
+import { capital, commit, count, joined, moment, number, oneLine, percent } from "../words.js";
 import { lift, orders, standingHolds, wayName } from "./orders.js";
 import { runs } from "./runs.js";
 
@@ -68,9 +68,26 @@ function standing(at, found) {
     "At the gate": found.gate,
     [found.quarantined ? "Release" : "Outlook"]: found.outlook,
     "Next step": found.next_step && h("strong", found.next_step),
+    Fix: found.fix_proof,
+    Diagnosis: found.diagnosis && [
+      h("p", found.diagnosis.sentence),
+      h("p", h("code", found.diagnosis.reproduce)),
+      h("p.soft.small", joined(found.diagnosis.actor, moment(found.diagnosis.at))),
+    ],
+    "Last failed": found.reproduction && reproduction(found.reproduction),
     "Now named": found.renamed_to && testLink(at, found.renamed_to),
     Formerly: found.former_ids.length > 0 && found.former_ids.map((id) => h("p", testName(id))),
   });
+}
+
+function reproduction({ command, worker, ran_before_count, seeds, time_zone, output }) {
+  const named = (seeds ?? []).map(({ name, value }) => `${name} seed ${value}`);
+  const after = `after ${count(ran_before_count ?? 0, "test")}`;
+  return [
+    h("p", h("code", command)),
+    h("p.soft.small", joined(worker && `in ${worker}`, after, ...named, time_zone)),
+    ...(output ? [h("details", h("summary", "What it printed"), h("pre", output))] : []),
+  ];
 }
 
 function ways(found) {
