@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from flakeband.events import Investigation, Job, JobFailure, Reproduction
 from flakeband_services.demo.month import PROJECT, load_month
 from tests.builders import TEST, Story, quarantined
 from tests.gateway.browser import button, fits_the_screen
@@ -223,3 +224,22 @@ def test_signing_in_leads_to_the_linked_view_and_allows_what_the_token_does(
     button(main, "Claim").click()
     button(page.get_by_role("dialog"), "Claim").click()
     expect(main).to_contain_text("claimed by @cart")
+
+
+def test_a_tests_page_shows_its_diagnosis_as_text_and_how_it_last_failed(stack, visit):
+    at, how = stack.clock(), Reproduction(command="pytest -n 4", ran_before_count=3, output="<b>")
+    failure = JobFailure(test_id=FLAKY, signature="s", fail_reason="TIMEOUT", reproduction=how)
+    job = Job(job_key="k", project=PROJECT, job_id="j", started_at=at, failures=[failure])
+    found = Investigation(
+        project=PROJECT,
+        test_id=FLAKY,
+        purpose="diagnosis",
+        at=at,
+        actor="ci",
+        sentence="<i>after a",
+    )
+    stack.log.append([job, found])
+    stack.settle()
+    main = visit("test", id=FLAKY)
+    expect(main).to_contain_text("<i>after a")
+    expect(main).to_contain_text("pytest -n 4after 3 tests")

@@ -5,11 +5,14 @@ import sys
 
 import pytest
 
+from flakeband.reports.model import Case
+from flakeband.runners.command_text import without_shell
 from flakeband.runners.go_command import parse
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
-from flakeband.sidecar.experiments.experiment import Experiment
+from flakeband.sidecar.experiments.experiment import Experiment, Observation
 from flakeband.sidecar.experiments.lab import Lab
+from flakeband.sidecar.experiments.repeating import repeat_and_rate
 from flakeband.sidecar.intake import Intake
 from flakeband.sidecar.settings import Settings
 
@@ -95,6 +98,31 @@ def test_a_rerun_command_gets_ids_as_arguments_and_the_first_report_is_put_back(
 )
 def test_a_go_commands_packages_are_told_from_its_flags(command, packages):
     assert parse(command.split()).packages == packages
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("pytest -k 'a or (b)'\n", ["pytest", "-k", "a or (b)"]),
+        ("TZ=UTC go test ./...", ["env", "TZ=UTC", "go", "test", "./..."]),
+        ("make migrate && pytest", None),
+        ("make migrate\npytest", None),
+        ('pytest "$FILES"', None),
+    ],
+)
+def test_only_a_script_of_one_plain_command_is_taken_out_of_its_shell(script, words):
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    assert without_shell(command) == (words or command)
+
+
+def test_a_test_that_passes_once_in_a_process_is_not_rated_flaky():
+    class OncePerProcess:
+        def run(self, experiment):
+            cases = [Case("t", "fail" if n else "pass") for n in range(experiment.times)]
+            return Observation(attempts={"t": cases}, commands=1)
+
+    rate = repeat_and_rate(OncePerProcess(), Experiment(["t"], times=30)).rate("t")
+    assert (rate.hits, rate.runs) == (0, 30)
 
 
 GO = """package shop

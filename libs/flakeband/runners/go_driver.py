@@ -1,5 +1,6 @@
 """Start `go test` with `-json`, and run chosen tests of one package at a time."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,7 +55,11 @@ class GoDriver(Driver):
         if not needs_report:
             return Launch(list(command))
         if (place := position(command, "gotestsum")) is not None:
-            if own := go_command.option_value(command, "--jsonfile"):
+            own = go_command.option_value(command, "--jsonfile")
+            if own := own or os.environ.get("GOTESTSUM_JSONFILE"):
+                # gotestsum writes over it. If it fails before that, an older run must not be read.
+                if Path(own).is_file():
+                    Path(own).write_bytes(b"")
                 (folder / LOG).symlink_to(Path(own).absolute())
                 return Launch(list(command))
             words = [*command[: place + 1], f"--jsonfile={folder / LOG}", *command[place + 1 :]]
