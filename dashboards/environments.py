@@ -20,7 +20,7 @@ DASHBOARD = dashboard(
         bars(
             "Green jobs by environment",
             f"""SELECT env_id, avg(green) AS share
-            FROM {during("jobs")} GROUP BY env_id ORDER BY share LIMIT 20""",
+            FROM {during("builds")} GROUP BY env_id ORDER BY share LIMIT 20""",
             "percentunit",
         ),
     ],

@@ -9,10 +9,10 @@ DASHBOARD = dashboard(
     "suite",
     "Suite health",
     [
-        stat("Green jobs", f"SELECT avg(green) FROM {during('jobs')}", "percentunit"),
+        stat("Green jobs", f"SELECT avg(green) FROM {during('builds')}", "percentunit"),
         stat(
             "Red jobs saved",
-            f"SELECT countIf(saved) FROM {during('jobs')}",
+            f"SELECT countIf(saved) FROM {during('builds')}",
             about="Jobs with failures, all of which the gate excused.",
         ),
         stat(
@@ -31,7 +31,7 @@ DASHBOARD = dashboard(
         lines(
             "Green jobs",
             f"""SELECT {BUCKET}, avg(green) AS "with the gate", avg(failed = 0) AS "without it"
-            FROM {during("jobs")} GROUP BY time ORDER BY time""",
+            FROM {during("builds")} GROUP BY time ORDER BY time""",
             "percentunit",
         ),
         columns(

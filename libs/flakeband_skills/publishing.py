@@ -8,8 +8,8 @@ from flakeband.reports.reading import tidy
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
-from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.gate.outcome import Outcome, judge
+from flakeband.sidecar.gate.recording import publications
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband_skills.declarations.plans import digest
 from flakeband_skills.results import CaseResult, Run, Sample, majority
@@ -45,7 +45,7 @@ def publish(run: Run, context: Context, connection: ServerConnection) -> tuple[O
     failed = any(result.status == "fail" for result in run.cases)
     invocation = Invocation(exit_code=int(failed), assume_complete=True)
     outcome = judge(Inputs([report]), invocation, intake, connection, outvoted=outvoted)
-    return outcome, connection.deliver(pack(outcome.jobs))
+    return outcome, connection.deliver(publications(outcome, intake.context, None))
 
 
 def _model_versions(run: Run) -> dict[str, str]:

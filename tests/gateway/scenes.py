@@ -24,3 +24,14 @@ def hold(shop, signature, hours=24, **fields):
     until = shop.stack.clock() + hours * HOUR
     order = {"signatures": [signature], "reason": "vendor", "expires_at": until} | fields
     return shop.order("quarantine", TEST, **order).raise_for_status().json()["card"]
+
+
+def owned():
+    story = Story(neighbours=0)
+    for test, owner in (
+        ("web", "@acme/web"),
+        ("infra", "@acme/web-infra"),
+        ("second", "@a @acme/web"),
+    ):
+        story.job({test: "."}, test_owner=owner)
+    return story

@@ -88,6 +88,9 @@ class JobRow(Struct, kw_only=True):
     branch: str | None = None
     commit_sha: str | None = None
     job_url: str | None = None
+    job_key: str = ""
+    # Where no gate ran: whether the list would have excused every failure.
+    green: bool = True
 
 
 class ReviewSection(Struct, kw_only=True):
@@ -97,6 +100,7 @@ class ReviewSection(Struct, kw_only=True):
     ask: str
     total: int
     tests: list[TestRow]
+    next_offset: int | None = None
 
 
 class Review(Struct, kw_only=True):

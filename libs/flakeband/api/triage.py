@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from flakeband.api.orders import Actor, Remark
 from flakeband.api.reports import JobRow
-from flakeband.events import Cluster
+from flakeband.events import Cluster, GateResult
 from flakeband.events.triage import Label
 
 
@@ -15,6 +15,9 @@ class JobDetail(Struct, kw_only=True):
     parts: list[JobRow]
     # The most urgent first, with people's corrections applied.
     causes: list[Cluster]
+    # The latest ruling on it, or null where no gate is known to have run; and all, latest first.
+    gate: GateResult | None = None
+    gates: list[GateResult] = []
 
 
 class LabelOrder(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -31,7 +31,10 @@ def date(instant: int) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
+    """Only all is 100%, and only none is 0%."""
+    if 0 < share < 0.01 or 0.999 < share < 1:
+        return f"{min(max(share, 0.0001), 0.9999):.2%}"
+    return f"{share:.1%}"
 
 
 def count(number: int, noun: str) -> str:

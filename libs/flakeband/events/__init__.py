@@ -28,6 +28,7 @@ from flakeband.events.cards import (
     WornOut,
 )
 from flakeband.events.findings import DeadLetter, FailedKey, Finding
+from flakeband.events.gates import GateDecision, GateResult, RerunOutcome
 from flakeband.events.investigations import Investigation
 from flakeband.events.lists import (
     BoardHealth,
@@ -55,6 +56,7 @@ Event = (
     | DeadLetter
     | FailedKey
     | Investigation
+    | GateResult
 )
 
 __all__ = [
@@ -75,6 +77,8 @@ __all__ = [
     "FailureDetail",
     "FailurePattern",
     "Finding",
+    "GateDecision",
+    "GateResult",
     "Investigation",
     "Job",
     "JobFailure",
@@ -89,6 +93,7 @@ __all__ = [
     "Rate",
     "Reproduction",
     "RerunFacts",
+    "RerunOutcome",
     "Result",
     "Route",
     "ScoreParts",

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from flakeband.events.gates import GateResult
 from flakeband.events.terms import (
     DEFAULT_ENV,
     Count,
@@ -208,6 +209,8 @@ class Job(Struct, kw_only=True, omit_defaults=True):
     skipped_tests: bytes | None = None
     # Whether it ran to its end, where its runner, its reports or the user said so.
     complete: bool | None = None
+    # Of those that `failed`, how many the gate would have excused with the list of the time.
+    known_flakes: Count = 0
 
     @property
     def runs(self) -> int:
@@ -220,3 +223,4 @@ class Batch(Struct, kw_only=True):
     version: int = 1
     attempts: list[Attempt] = []
     jobs: list[Job] = []
+    gates: list[GateResult] = []

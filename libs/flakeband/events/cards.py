@@ -32,7 +32,7 @@ class Command(Struct, kw_only=True, omit_defaults=True):
     reason: str = ""
     # hold: the signatures to excuse, or ["any"].
     signatures: list[str] = []
-    # hold, release: when the order lapses.
+    # hold, release: when the order lapses. rename, adopt: the old id's deadline.
     expires_at: Instant | None = None
     verdict: Verdict | None = None
     root_cause: RootCause | None = None
@@ -197,6 +197,13 @@ def standing_holds(earlier: Sequence[Order], manual: Order | None) -> list[Order
     return [*earlier, manual] if manual and manual.action == "hold" else []
 
 
+class InheritedDeadline(Struct, frozen=True):
+    """The deadline that a quarantined test had under its former id."""
+
+    at: Instant
+    passed: bool
+
+
 class SignatureCount(Struct, kw_only=True):
     signature: str
     summary: str
@@ -271,6 +278,7 @@ class Scorecard(Struct, kw_only=True):
     reruns: RerunFacts | None = None
     # Holds that still stand beside the newest, which is `manual`.
     earlier_holds: list[Order] = []
+    inherited_deadline: InheritedDeadline | None = None
 
     @property
     def holds(self) -> list[Order]:

@@ -12,6 +12,7 @@ from flakeband.events import (
     Event,
     FailedKey,
     Finding,
+    GateResult,
     Investigation,
     Job,
     LabelModel,
@@ -34,6 +35,7 @@ class Topic(NamedTuple):
 TOPICS = {
     "attempts": Topic("project/test_id", (Attempt, Command)),
     "jobs": Topic("project", (Job, Correction, LabelModel)),
+    "gates": Topic("project", (GateResult,)),
     "scorecards": Topic("project/test_id", (Scorecard,), compacted=True),
     "band-transitions": Topic("project/test_id", (BandTransition,), lasting=True),
     "quarantine": Topic("project/test_id", (QuarantineEntry,), compacted=True),
@@ -63,6 +65,7 @@ TYPE_NUMBERS: dict[type[Event], int] = {
     LabelModel: 13000,
     FailedKey: 14000,
     Investigation: 20000,
+    GateResult: 21000,
 }
 
 _TOPIC_OF = {kind: name for name, topic in TOPICS.items() for kind in topic.types}

@@ -62,7 +62,10 @@ def step(
     if old is None and not new.listed and new.manual is None:
         return state, ()
     state.policy_version, state.backfill = card.policy_version, card.backfill
-    if old is not None:
+    if card.inherited_deadline and not (old and old.quarantined):
+        new.deadline, new.escalated = card.inherited_deadline.at, card.inherited_deadline.passed
+        new.sequence = old.sequence + 1 if old else new.sequence
+    elif old is not None:
         same_spell = new.quarantined and new.quarantined_since == old.quarantined_since
         turned_red = new.band == "red" and old.band != "red"
         # Turning red starts its own deadline, but nothing is escalated twice in one quarantine.

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from flakeband.events import Cause, Command, Order
+from flakeband.events.cards import InheritedDeadline
 from flakeband.policy import Policy
 from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.budget import budget
@@ -41,7 +42,7 @@ def decide(
         if status.quarantined and status.quarantined_since is None:
             status.quarantined_since = at
         elif test.status.quarantined and not status.quarantined:
-            status.quarantined_since = status.claim = None
+            status.quarantined_since = status.claim = status.inherited_deadline = None
     return status
 
 
@@ -72,15 +73,19 @@ def _consider_quarantine(
     )
     if grounds and not policy.for_test(test.test_id).never_quarantine:
         status.grounds, status.probation = grounds, False
-        # A test that should leave the suite still should.
-        if status.verdict and status.verdict.verdict != "retire":
-            status.verdict = None
+        _forget_verdict(status)
         status.kept_evidence = ()
         status.goals = (
             release.after_new_flakes({}, found, policy)
             if grounds.rule == "evidence"
             else release.starting_now(found, 0, policy)
         )
+
+
+def _forget_verdict(status: Status) -> None:
+    """A new quarantine needs a new verdict. But a test that should leave the suite still should."""
+    if status.verdict and status.verdict.verdict != "retire":
+        status.verdict = None
 
 
 def _release(status: Status, found: Assessment, rule: str, at: int | None) -> None:
@@ -130,6 +135,8 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
     )
     match command.action:
         case "hold":
+            if not status.quarantined:
+                _forget_verdict(status)
             _set_holds(status, [*status.holds, order][-MAX_HOLDS:])
             kept = [item for item in status.held_failures if item.signature not in order.signatures]
             status.held_failures = tuple(kept)
@@ -141,6 +148,9 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
             _set_holds(status, [each for each in orders if each.expiry_id != command.command_id])
             if orders and not status.manual:
                 status.released_by = "hold_expired"
+        case "adopt" if command.expires_at:
+            passed = command.expires_at <= command.at
+            status.inherited_deadline = InheritedDeadline(command.expires_at, passed)
         case "claim":
             status.claim = order
         case "verdict":

@@ -40,6 +40,9 @@ def transition(
 ) -> BandTransition:
     status, attempt = test.status, event if isinstance(event, Attempt) else None
     released = before.quarantined and not status.quarantined
+    rule = status.released_by or before.rule if released else status.rule
+    if isinstance(event, Command) and event.action == "adopt":
+        rule = "renamed"
     return BandTransition(
         project=test.project,
         test_id=test.test_id,
@@ -48,7 +51,7 @@ def transition(
         from_band=before.band,
         to_band=status.band,
         quarantined=status.quarantined,
-        rule=status.released_by or before.rule if released else status.rule,
+        rule=rule,
         why=wording.why_released(test) if released else wording.why(test, found, policy),
         score=status.score,
         score_parts=_rounded(found.score_parts),
@@ -123,6 +126,7 @@ def _for_gates(test: TestState, found: Assessment, policy: Policy) -> Scorecard:
         excuses=_excuses(test, found, policy) if status.grounds else [],
         causes=list(status.diagnoses),
         manual=status.manual,
+        inherited_deadline=status.inherited_deadline,
         earlier_holds=list(status.earlier_holds),
         claim=status.claim,
         verdict=status.verdict,

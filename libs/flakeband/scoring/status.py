@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from flakeband.events import Cause, Evidence, Order
-from flakeband.events.cards import standing_holds
+from flakeband.events.cards import InheritedDeadline, standing_holds
 from flakeband.events.terms import Band
 from flakeband.scoring.history.runs import Position
 
@@ -62,6 +62,7 @@ class Status(Struct, array_like=True, omit_defaults=True):
     # The failures that its holds were given for.
     held_failures: tuple[Evidence, ...] = ()
     earlier_holds: tuple[Order, ...] = ()
+    inherited_deadline: InheritedDeadline | None = None
 
     @property
     def holds(self) -> list[Order]:

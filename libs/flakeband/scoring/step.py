@@ -107,6 +107,7 @@ def _take_command(
     carried = STATE.unpack(command.card) if command.action in ("adopt", "rebuild") else None
     test.commands = [*test.commands, command.command_id][-REMEMBERED_COMMANDS:]
     outputs: list[Event] = []
+    had = (carried.status.band, carried.status.band_since) if carried else None
     if command.action == "rename" and command.other_test_id not in (None, test.test_id):
         test, adopt = transfers.hand_over(test, command, STATE.pack(test))
         outputs.append(adopt)
@@ -116,4 +117,7 @@ def _take_command(
         test = transfers.take_over(test, carried, policy)
     test.sequence += 1
     test.policy_version, test.backfill = max(policy_version, test.policy_version), False
-    return test, outputs + _judge(test, command, policy, news=True)
+    outputs += _judge(test, command, policy, news=True)
+    if had and command.action == "adopt" and test.status.band == had[0]:
+        test.status.band_since = had[1]  # only its name is new
+    return test, outputs

@@ -1,5 +1,7 @@
 """Publish attempts from a script, with no report file in between."""
 
+import sys
+import time
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Self, get_args
@@ -12,9 +14,13 @@ from flakeband.reports.model import Case, MalformedError, Report, numbered
 from flakeband.reports.properties import result_fields
 from flakeband.reports.reading import tidy
 from flakeband.reports.values import milliseconds
+from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.delivery.publishing import publish_inputs
+from flakeband.sidecar.gate import summary
+from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.gate.recording import publications
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.settings import Settings
 
@@ -49,6 +55,7 @@ class BenchJob:
         )
         self._intake = Intake(Context(settings))
         self._connection = ServerConnection(settings)
+        self._began = time.time()
         self._runs: dict[tuple[str, str | None], list[Case]] = {}
 
     def record(
@@ -90,19 +97,40 @@ class BenchJob:
 
         Raises FlakebandError if the server refuses it, and UnavailableError if the spool is full.
         """
+        inputs = self._inputs()
+        self._connection.retry()
+        receipt = publish_inputs(inputs, self._intake, self._connection)
+        if receipt.sent + receipt.spooled == receipt.attempts:
+            self._runs = {}
+        if receipt.errors and inputs.reports:
+            unavailable = receipt.exit_code == UnavailableError.exit_code
+            raise (UnavailableError if unavailable else FlakebandError)("; ".join(receipt.errors))
+        return receipt
+
+    def gate(self) -> int:
+        """Publish what has been recorded, and judge it as `flakeband run` would.
+
+        Prints the gate's summary, and returns its exit code: 0 if the job may merge.
+        """
+        inputs = self._inputs()
+        inputs.errors += [] if inputs.reports else ["the bench recorded no attempt"]
+        self._connection.retry()
+        outcome = judge(inputs, Invocation(assume_complete=True), self._intake, self._connection)
+        receipt = self._connection.deliver(publications(outcome, self._intake.context, self._began))
+        if receipt.sent + receipt.spooled == receipt.attempts:
+            self._runs = {}
+        for line in summary.problem_lines(outcome.warnings, receipt):
+            print(line, file=sys.stderr)
+        print(*summary.summary_lines(outcome, self._intake.context.settings.page_url), sep="\n")
+        return outcome.exit_code
+
+    def _inputs(self) -> Inputs:
         cases = [replace(case) for run in self._runs.values() for case in numbered(run)]
         report = Report(format="script", cases=cases)
         report.digest = sha256(ascii(cases).encode()).hexdigest()[:24]
         report.started_at = min((c.started_at for c in cases if c.started_at), default=None)
         tidy(report, self._intake.context.checkout.root)
-        self._connection.retry()
-        receipt = publish_inputs(Inputs([report] if cases else []), self._intake, self._connection)
-        if receipt.sent + receipt.spooled == receipt.attempts:
-            self._runs = {}
-        if receipt.errors and cases:
-            unavailable = receipt.exit_code == UnavailableError.exit_code
-            raise (UnavailableError if unavailable else FlakebandError)("; ".join(receipt.errors))
-        return receipt
+        return Inputs([report] if cases else [])
 
     def __enter__(self) -> Self:
         return self

@@ -94,7 +94,7 @@ class Intake:
         for result in results:
             if file := result.test_file:
                 if owners := self.ownership.owners(file):
-                    result.test_owner = owners[0]
+                    result.test_owner = " ".join(owners)
                 if commit:
                     result.test_blob = checkout.blob(commit, file)
         return list(self._outgoing(results))

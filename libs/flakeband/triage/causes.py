@@ -68,7 +68,8 @@ def _describe(
     counts = Counter(failure.signature for failure in failures)
     typical = min(failures, key=lambda failure: (-counts[failure.signature], failure.signature))
     message, stack = texts.get(typical.signature, (None, None))
-    owners = (policy.for_test(f.test_id).owner or f.test_owner for f in failures)
+    ungated = job.blocked is None and job.known_flakes > 0
+    owners = [name for f in failures for name in _owners(f, policy)]
     return Cluster(
         project=job.project,
         job_id=job.job_id,
@@ -79,7 +80,9 @@ def _describe(
         fail_reason=typical.fail_reason,
         facts=_facts(job, failures),
         failures=len(failures),
-        blocking=sum(not (f.passed_on_retry or f.excused) for f in failures),
+        blocking=sum(
+            not (f.passed_on_retry or f.excused or (ungated and f.known_flake)) for f in failures
+        ),
         tests=list(dict.fromkeys(failure.test_id for failure in failures))[:NAMED_TESTS],
         error_message=message,
         stack_trace=stack,
@@ -92,6 +95,12 @@ def _describe(
         job_url=job.job_url,
         backfill=job.backfill,
     )
+
+
+def _owners(failure: JobFailure, policy: Policy) -> list[str]:
+    """A line of CODEOWNERS may name several. A person's name may hold a space."""
+    owner = policy.for_test(failure.test_id).owner or failure.test_owner or ""
+    return owner.split() if all("@" in name for name in owner.split()) else [owner]
 
 
 def _facts(job: Job, failures: list[JobFailure]) -> list[Fact]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
 from flakeband.events.terms import MAX_COUNT
 from flakeband.failures.signature import headline
+from flakeband.job_events import name_hash, passed_hashes
 from flakeband.policy import Policies, Policy
 from flakeband.stored_state import StateFormat
 from flakeband.triage import boards, recent_jobs
@@ -17,6 +18,7 @@ from flakeband.triage.recent_jobs import RecentJobs
 
 REMEMBERED_JOBS = 1024
 REMEMBERED_PIPELINES = 20
+MAX_PIPELINE_JOBS = 512
 
 
 class Seen(Struct, array_like=True):
@@ -44,6 +46,8 @@ class Project(Struct, array_like=True):
     pipelines: dict[str, int] = {}
     boards: dict[str, Board] = {}
     recent: dict[str, RecentJobs] = {}
+    # For each of `pipelines`, a hash of each job's environment and tests.
+    counted: dict[str, list[int]] = {}
 
 
 def _from_version_1(data: bytes) -> bytes:
@@ -80,7 +84,7 @@ def step(
         board.health = boards.examine(board, project.boards.values(), job.started_at, policy.boards)
         if board.health.flagged != was_flagged:
             outputs.append(_board_finding(job, board.health, policy))
-    size = _suite_size(project.pipelines, job)
+    size = _suite_size(project, job)
     usual_changed = recent_jobs.record(project.recent, job, policy.gate)
     if job.boards or usual_changed or size != project.suite.size:
         health = [project.boards[name].health for name in sorted(project.boards)]
@@ -96,12 +100,19 @@ def step(
     return project, outputs
 
 
-def _suite_size(pipelines: dict[str, int], job: Job) -> int:
+def _suite_size(project: Project, job: Job) -> int:
     """The largest recent pipeline, since the newest may still be running or may be a subset."""
-    name = job.run_id or job.job_id
-    pipelines[name] = min(pipelines.get(name, 0) + job.runs, MAX_COUNT)
+    pipelines, name = project.pipelines, job.run_id or job.job_id
+    counted = project.counted.setdefault(name, [])
+    # A job that is run again has the same tests in the same place, whichever of them fail.
+    tests = sum(passed_hashes(job)) + sum(name_hash(failure.test_id) for failure in job.failures)
+    identity = name_hash(f"{job.env_id} {job.suite} {tests or job.job_key}")
+    if identity not in counted:
+        counted[:] = [*counted, identity][-MAX_PIPELINE_JOBS:]
+        pipelines[name] = min(pipelines.get(name, 0) + job.runs, MAX_COUNT)
     if len(pipelines) > REMEMBERED_PIPELINES:
-        del pipelines[next(iter(pipelines))]
+        del pipelines[oldest := next(iter(pipelines))]
+        project.counted.pop(oldest, None)
     return max(pipelines.values())
 
 

@@ -10,6 +10,8 @@ from flakeband.backtest.jobs import JobSequence
 from flakeband.events import Command, Event, PolicyVersion, QuarantineList, Result
 from flakeband.events.terms import DAY
 from flakeband.policy import parse_policy
+from flakeband.sidecar.gate.outcome import Outcome
+from flakeband.sidecar.gate.recording import gate_result
 from flakeband_services.demo import scenarios
 from flakeband_services.demo.builds import commit_of
 from flakeband_services.demo.scenarios import Trouble
@@ -125,6 +127,8 @@ class _Month:
         self._backtest.learn(attempts)
         yield from attempts
         yield job
+        outcome = Outcome(project=job.project, exit_code=int(job.blocked))
+        yield gate_result(job, ruling, outcome, job.started_at)
 
     def _run(
         self, test: str, day: float, job: dict[str, Any], mistakes: list[Trouble]

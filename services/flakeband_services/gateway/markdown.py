@@ -3,7 +3,7 @@
 import re
 
 from flakeband.api.reports import Review, ReviewSection, RootCauses
-from flakeband.api.words import count, date, one_line, percent
+from flakeband.api.words import ROOT_CAUSES, count, date, one_line, percent
 
 
 def review_markdown(review: Review) -> str:
@@ -24,7 +24,7 @@ def review_markdown(review: Review) -> str:
         f"- **Tests:** {bands}.",
         f"- **Quarantine:** {review.quarantines:,} in, {review.releases:,} out, "
         f"{standing.quarantined:,} held now.",
-        f"- **Budget:** {standing.derivation}",
+        f"- **Budget:** {percent(standing.expected_green)} of builds should have no flake.",
     ]
     for section in review.sections:
         lines += ["", f"## {section.title} ({section.total:,})", "", *_table(section)]
@@ -54,7 +54,10 @@ def _root_causes(causes: RootCauses) -> list[str]:
     if not causes.verdicts:
         return ["No verdict has been given yet."]
     lines = ["| root cause | verdicts | share |", "|---|--:|--:|"]
-    lines += [f"| `{s.root_cause}` | {s.verdicts} | {percent(s.share)} |" for s in causes.shares]
+    lines += [
+        f"| {ROOT_CAUSES[s.root_cause]} | {s.verdicts} | {percent(s.share)} |"
+        for s in causes.shares
+    ]
     if causes.mean_hours_to_root_cause is not None:
         hours = causes.mean_hours_to_root_cause
         lines += ["", f"Mean time from quarantine to root cause: {hours:,.1f} hours."]

@@ -97,7 +97,10 @@ def rename(scope: Scope, order: RenameOrder) -> Outcome:
         heir = cards.card(scope, order.new_test_id)
         return heir if heir and card.test_id in heir.former_ids and not heir.renamed_to else None
 
-    return _send(scope, _command(scope, order, "rename", other_test_id=order.new_test_id), adopted)
+    entry = scope.platform.latest.entry(scope.project, card.test_id)
+    command = _command(scope, order, "rename", other_test_id=order.new_test_id)
+    command.expires_at = entry.deadline if entry and entry.quarantined else None
+    return _send(scope, command, adopted)
 
 
 def note_investigation(scope: Scope, report: InvestigationReport) -> Accepted:

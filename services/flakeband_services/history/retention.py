@@ -4,7 +4,13 @@ from flakeband_services.runtime.clickhouse import Warehouse
 
 _FIRST_CAME = "99999999999999 - seniority"
 # When a row's days begin. For results it is their arrival, so that an import does not vanish.
-AGES = {"attempts": _FIRST_CAME, "jobs": _FIRST_CAME, "clusters": "at", "dead_letters": "at"}
+AGES = {
+    "attempts": _FIRST_CAME,
+    "jobs": _FIRST_CAME,
+    "gates": _FIRST_CAME,
+    "clusters": "at",
+    "dead_letters": "at",
+}
 # A table has no partitions, so expiry rewrites its parts: not more often than this.
 SWEEP_SECONDS = 86_400
 _SET = "SELECT comment FROM system.tables WHERE database = currentDatabase() AND name = {t:String}"

@@ -10,6 +10,7 @@ TABLES: dict[type, str] = {
     events.Attempt: "attempts",
     events.Command: "commands",
     events.Job: "jobs",
+    events.GateResult: "gates",
     events.BandTransition: "transitions",
     events.Finding: "findings",
     events.Cluster: "clusters",

@@ -10,6 +10,7 @@ from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.gate.recording import recorded
 from flakeband.sidecar.intake import Intake
 from flakeband.sidecar.settings import Settings
 
@@ -22,19 +23,23 @@ from flakeband.sidecar.settings import Settings
     metavar="N",
     help="The test command's exit code. It is passed on unless every failure is excused.",
 )
+@click.option(
+    "--record", is_flag=True, help="Tell the server what was decided, for its pages and figures."
+)
 @gate_options
 @json_option
 @job_options
 def gate(
     paths: tuple[str, ...],
     runner_exit: int | None,
+    record: bool,
     failure_code: int | None,
     assume_complete: bool,
     summary: str | None,
     as_json: bool,
     **given: str | None,
 ) -> None:
-    """Decide whether the failures in these reports block a merge. Publishes nothing.
+    """Decide whether the failures in these reports block a merge. Publishes no results.
 
     Exits 0 if the job may merge, and otherwise with the runner's code, or 1, or 2 for a bad file.
     """
@@ -46,11 +51,12 @@ def gate(
         failure_code=failure_code,
     )
     inputs = intake.read(find(paths))
-    outcome = judge(inputs, invocation, intake, ServerConnection(settings))
+    connection = ServerConnection(settings)
+    outcome = judge(inputs, invocation, intake, connection)
+    receipt = connection.deliver(recorded(outcome, intake.context, None)) if record else Receipt()
+    receipt.errors += inputs.errors
     gate_summary.write_summary(outcome, settings.page_url, summary)
-    echo_lines(
-        gate_summary.problem_lines(outcome.warnings, Receipt(errors=inputs.errors)), err=True
-    )
+    echo_lines(gate_summary.problem_lines(outcome.warnings, receipt), err=True)
     if as_json:
         echo_json(gate_summary.summary_json(outcome))
     else:

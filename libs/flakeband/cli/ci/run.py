@@ -9,11 +9,11 @@ from flakeband.cli.policy_file import load_policy
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
-from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.experiments.lab import Lab
 from flakeband.sidecar.experiments.marks import marks_for
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import Outcome, judge
+from flakeband.sidecar.gate.recording import publications
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.no_server import NoServer, local_policy_file
 from flakeband.sidecar.run_ledger import RunLedger
@@ -94,6 +94,7 @@ def run(
 
         reruns = JobReruns(lab, intake, _say, stress_changed=stress_changed, seconds=rerun_seconds)
     marks = None if isinstance(connection, NoServer) else marks_for(command, intake, connection)
+    began = time.time()
     inputs = lab.run_first(
         invocation, marks=marks, keep_stdout=as_json, allow_no_report=allow_no_report
     )
@@ -105,7 +106,10 @@ def run(
     outcome = judge(inputs, invocation, intake, connection, salt=salt, reruns=reruns)
     receipt, page_url = None, None
     if isinstance(connection, ServerConnection):
-        receipt, page_url = connection.deliver(pack(outcome.jobs)), settings.page_url
+        receipt, page_url = (
+            connection.deliver(publications(outcome, intake.context, began)),
+            settings.page_url,
+        )
         if "job_id" not in intake.context.fields and not receipt.errors:
             _remember(inputs, outcome, intake.context)
     gate_summary.write_summary(outcome, page_url, summary)

@@ -29,9 +29,8 @@ def flake_rates(history: History, days: int, wrong_clock: bool) -> tuple[Rate, R
         for run in env.failures:
             if run.at >= since:
                 runs[run.default_branch] += 1
-                flaky[run.default_branch] += run.flaky and not (
-                    wrong_clock and run.only_out_of_sync
-                )
+                is_the_clock = wrong_clock and run.only_out_of_sync
+                flaky[run.default_branch] += run.code_also_passed and not is_the_clock
     return rate(sum(flaky.values()), sum(runs.values())), rate(flaky[True], runs[True])
 
 

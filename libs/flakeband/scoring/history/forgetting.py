@@ -98,7 +98,7 @@ def _forget_failure(history: History, env: Environment, run: RunFailure, kept_da
 def count_by_day(history: History, run: RunFailure, kept_days: int, count: int = 1) -> None:
     default, day = run.default_branch, run.at // DAY
     (history.default_runs if default else history.branch_runs).add(day, kept_days, count)
-    if run.flaky and not run.only_out_of_sync:
+    if run.code_also_passed and not run.only_out_of_sync:
         (history.default_flaky if default else history.branch_flaky).add(day, kept_days, count)
 
 

@@ -128,6 +128,11 @@ class RunFailure(Struct, array_like=True, frozen=True, kw_only=True, gc=False):
     rerun_result: RerunResult | None = None
 
     @property
+    def code_also_passed(self) -> bool:
+        """On a retry, or when its job was run again. What reruns blocked stays a failure."""
+        return self.flaky or (self.passed_at is not None and self.rerun_result is None)
+
+    @property
     def only_out_of_sync(self) -> bool:
         return not self.outcomes.strip(PASS + LETTERS["SYNC_ERR"])
 

@@ -107,7 +107,9 @@ class ServerConnection:
         """Send what waits in the spool, then these. What cannot be sent now joins the spool."""
         receipt = Receipt()
         obstacle = self.away or self._drain(receipt)
+        had_work = False
         for batch in batches:
+            had_work = True
             receipt.attempts += batch.attempts
             receipt.jobs += batch.jobs
             try:
@@ -118,9 +120,9 @@ class ServerConnection:
                     receipt.spooled += batch.attempts
             except FlakebandError as error:
                 receipt.fail(error)
-        if isinstance(obstacle, UnavailableError) and spool and receipt.jobs:
+        if isinstance(obstacle, UnavailableError) and spool and had_work:
             receipt.warnings.append(str(obstacle))
-        elif obstacle and (receipt.jobs or self.spool.sizes()):
+        elif obstacle and (had_work or self.spool.sizes()):
             receipt.fail(obstacle)
         return receipt
 

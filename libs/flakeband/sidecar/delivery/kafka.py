@@ -32,7 +32,7 @@ class KafkaTransport:
         now = time.time_ns() // 1_000_000
         for attempt in batch.attempts:
             attempt.received_at = now
-        events: list[Event] = [*batch.attempts, *batch.jobs]
+        events: list[Event] = [*batch.attempts, *batch.jobs, *batch.gates]
         records = [(topic_of(event), encode(event), key_of(event).encode()) for event in events]
         with explained(self._connection):
             producer = KafkaProducer(

@@ -25,7 +25,9 @@ class PackedBatch(msgspec.Struct, frozen=True):
 
     def halves(self) -> list["PackedBatch"]:
         """Two smaller batches, or none if this one holds a single event."""
-        return [part for half in _halves(self.unpacked()) for part in _packed(self.project, half)]
+        return [
+            part for half in _halves(self.unpacked()) for part in pack_batch(self.project, half)
+        ]
 
 
 def pack(jobs: Iterable[tuple[list[Attempt], Job]]) -> Iterator[PackedBatch]:
@@ -34,22 +36,22 @@ def pack(jobs: Iterable[tuple[list[Attempt], Job]]) -> Iterator[PackedBatch]:
     for attempts, job in jobs:
         batch = batches.setdefault(job.project, Batch())
         if batch.jobs and len(batch.attempts) + len(attempts) > _ATTEMPTS:
-            yield from _packed(job.project, batch)
+            yield from pack_batch(job.project, batch)
             batch = batches[job.project] = Batch()
         whole = max(0, len(attempts) - 1) // _ATTEMPTS * _ATTEMPTS
         for start in range(0, whole, _ATTEMPTS):
-            yield from _packed(job.project, Batch(attempts=attempts[start : start + _ATTEMPTS]))
+            yield from pack_batch(job.project, Batch(attempts=attempts[start : start + _ATTEMPTS]))
         batch.attempts += attempts[whole:]
         batch.jobs.append(job)
     for project, batch in batches.items():
-        yield from _packed(project, batch)
+        yield from pack_batch(project, batch)
 
 
-def _packed(project: str, batch: Batch) -> Iterator[PackedBatch]:
+def pack_batch(project: str, batch: Batch) -> Iterator[PackedBatch]:
     text = msgspec.json.encode(batch)
     if len(text) > _BYTES and (halves := _halves(batch)):
         for half in halves:
-            yield from _packed(project, half)
+            yield from pack_batch(project, half)
     else:
         yield PackedBatch(
             project, len(batch.attempts), len(batch.jobs), zlib.compress(text, 1, _GZIP)
@@ -57,12 +59,12 @@ def _packed(project: str, batch: Batch) -> Iterator[PackedBatch]:
 
 
 def _halves(batch: Batch) -> list[Batch]:
-    attempts, jobs = batch.attempts, batch.jobs
-    if len(attempts) + len(jobs) < 2:
+    attempts, jobs, gates = batch.attempts, batch.jobs, batch.gates
+    if not (middle := (len(attempts) + len(jobs) + len(gates)) // 2):
         return []
-    middle = (len(attempts) + len(jobs)) // 2
-    rest = max(0, middle - len(attempts))
+    of_jobs = max(0, middle - len(attempts))
+    of_gates = max(0, of_jobs - len(jobs))
     return [
-        Batch(attempts=attempts[:middle], jobs=jobs[:rest]),
-        Batch(attempts=attempts[middle:], jobs=jobs[rest:]),
+        Batch(attempts=attempts[:middle], jobs=jobs[:of_jobs], gates=gates[:of_gates]),
+        Batch(attempts=attempts[middle:], jobs=jobs[of_jobs:], gates=gates[of_gates:]),
     ]

@@ -11,6 +11,7 @@ from flakeband.errors import FlakebandError
 from flakeband.events import Attempt, Job, QuarantineList, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
+from flakeband.quarantine.gate import decide
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.delivery.packing import PackedBatch, pack
 from flakeband.sidecar.intake import Inputs, Intake
@@ -36,7 +37,8 @@ def publish_inputs(
 
     def stamped(results: list[Result]) -> tuple[list[Attempt], Job]:
         attempts, job = job_events(results, listing_for(None), backfill=backfill)
-        if not backfill:  # today's checkout says nothing of who broke an old job
+        if not backfill:  # today's list and checkout say nothing of an old job
+            job.known_flakes = len(decide(attempts, listing_for(None)).excused)
             intake.name_people(attempts, job, listing_for(None).policy)
         return attempts, job
 

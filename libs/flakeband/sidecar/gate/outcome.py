@@ -12,7 +12,7 @@ from flakeband.errors import FlakebandError
 from flakeband.events import Attempt, Job, QuarantineList, Result
 from flakeband.events.terms import project_name
 from flakeband.job_events import job_events
-from flakeband.quarantine.gate import Decision, decide
+from flakeband.quarantine.gate import Decision, Ruling, decide
 from flakeband.quarantine.usual_run import falls_short_of_usual_run
 from flakeband.reruns.model import Settlement
 from flakeband.reruns.ruling import with_reruns
@@ -44,6 +44,9 @@ class Outcome(Struct, kw_only=True):
     mode: str = "quarantine"
     list_source: str = "none"
     jobs: list[tuple[list[Attempt], Job]] = []
+    # The decisions again, for each of the jobs.
+    rulings: list[Ruling] = []
+    runner_exit: int | None = None
     # What reruns found of each test, or why it had none; and of the job as a whole.
     reruns: list[Settlement] = []
     rerun_notes: list[str] = []
@@ -96,6 +99,7 @@ def judge(
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
     if outcome.blocking or outcome.obstacles:
         outcome.exit_code = invocation.exit_code or (FlakebandError.exit_code if errors else 1)
+    outcome.runner_exit = invocation.exit_code
     for _, job in outcome.jobs:
         job.runner_exit, job.blocked = invocation.exit_code, outcome.exit_code != 0
     return outcome
@@ -141,6 +145,7 @@ def _judge_job(
 
     outcome.groups += by_cause(attempts, first_job, ruling, listing.content.policy)
     outcome.jobs.append((attempts, job))
+    outcome.rulings.append(ruling)
     outcome.blocking += ruling.blocking
     outcome.excused += ruling.excused
     outcome.mode, outcome.list_source = listing.content.policy.mode, listing.source

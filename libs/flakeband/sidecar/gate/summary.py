@@ -120,7 +120,7 @@ def _headline(outcome: Outcome) -> str:
     return f"{verdict}: {figures or 'no tests were read'}"
 
 
-def _why(decision: Decision, outcome: Outcome) -> str:
+def why_decided(decision: Decision, outcome: Outcome) -> str:
     why = decision.why
     for each in outcome.reruns:
         if each.test_id == decision.test_id and each.excused is None:
@@ -148,7 +148,7 @@ def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[st
         yield f"    {'BLOCKS ' if member.blocks else 'excused'} {inert(decision.test_id)}"
         if member.error and not member.error.startswith(title):
             yield f"      error: {inert(member.error, 200)}"
-        yield f"      why:   {inert(_why(decision, outcome))}"
+        yield f"      why:   {inert(why_decided(decision, outcome))}"
         if url and (decision.evidence or not member.blocks):
             yield f"      see:   {page_link(url, outcome.project, 'test', id=decision.test_id)}"
     if rest := group.members[_SHOWN_OF_A_CAUSE:]:
@@ -175,7 +175,7 @@ def _facts(group: Group) -> str:
 
 def _row(member: Judged, outcome: Outcome, url: str | None) -> str:
     decision = member.decision
-    texts = map(_code, (decision.test_id, member.error[:200], _why(decision, outcome)))
+    texts = map(_code, (decision.test_id, member.error[:200], why_decided(decision, outcome)))
     link = url and f"[history]({page_link(url, outcome.project, 'test', id=decision.test_id)})"
     cells = ["**blocks**" if member.blocks else "excused", *texts, link or ""]
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,10 @@ from flakeband.runners.pytest_probe.selection import Selection
 from flakeband.sidecar import session_report
 from flakeband.sidecar.context.job import Context
 from flakeband.sidecar.delivery.connection import ServerConnection
-from flakeband.sidecar.delivery.packing import pack
 from flakeband.sidecar.experiments.marks import policy_marks
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import judge
+from flakeband.sidecar.gate.recording import publications
 from flakeband.sidecar.intake import Inputs, Intake
 from flakeband.sidecar.settings import Settings
 
@@ -67,6 +68,7 @@ class _Session:
         """With no log it only selects, and leaves the rest to `flakeband run`."""
         url, project = config.getoption("flakeband_url"), config.getoption("flakeband_project")
         self._settings = Settings.of(url=url, project=project)
+        self._began = time.time()
         self._intake = Intake(Context(self._settings))
         self._connection = ServerConnection(self._settings)
         self._log = log
@@ -108,7 +110,7 @@ class _Session:
         invocation = Invocation(exit_code=int(session.exitstatus), session_doubts=[])
         self._connection.retry()
         outcome = judge(inputs, invocation, self._intake, self._connection)
-        receipt = self._connection.deliver(pack(outcome.jobs))
+        receipt = self._connection.deliver(publications(outcome, self._intake.context, self._began))
         session.exitstatus = outcome.exit_code
         url = self._settings.page_url
         gate_summary.write_summary(outcome, url, os.environ.get("FLAKEBAND_SUMMARY"))

@@ -7,6 +7,7 @@ export class Refusal extends Error {
   }
 }
 
+const PATIENCE_MS = 60_000;
 let csrf = null;
 
 function encoded(query) {
@@ -16,13 +17,20 @@ function encoded(query) {
 
 async function request(method, address, body) {
   const headers = { "Content-Type": "application/json", ...(csrf && { "X-CSRF-Token": csrf }) };
-  const response = await fetch(address, { method, headers, body: JSON.stringify(body) }).catch(
-    () => {
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), PATIENCE_MS);
+  const sent = { method, headers, body: JSON.stringify(body), signal: stop.signal };
+  const response = await fetch(address, sent)
+    .catch(() => {
       throw new Refusal(0, "the server does not answer");
-    },
-  );
+    })
+    .finally(() => clearTimeout(timer));
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
+  // The server's own words for this are advice for the command line.
+  if (response.status === 401 && csrf) {
+    throw new Refusal(401, "your sign-in has ended; reload the page to sign in again");
+  }
   throw new Refusal(response.status, answer?.detail ?? `the server answered ${response.status}`);
 }
 
@@ -32,7 +40,13 @@ export async function session() {
   return found;
 }
 
-export const logIn = (token) => request("POST", "api/v1/session", { token });
+export function logIn(token) {
+  csrf = null;
+  return request("POST", "api/v1/session", { token });
+}
+
+/** Whether this page has been signed in, so that a refusal means that its sign-in has ended. */
+export const wasSignedIn = () => Boolean(csrf);
 export const logOut = () => request("DELETE", "api/v1/session");
 export const projects = () => request("GET", "api/v1/projects?limit=1000");
 
@@ -46,6 +60,8 @@ export function place({ project, view, query, session, redraw }) {
     query,
     session,
     redraw,
+    /** A view sets this while it waits for something to arrive, and is then drawn again. */
+    waiting: false,
     address,
     link,
     governs: session.scopes.includes("govern"),

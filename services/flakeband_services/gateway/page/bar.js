@@ -1,7 +1,7 @@
 // The bar above every view: project, tabs, search, theme and signing out.
 
-import { logOut } from "./api.js";
-import { fill, h } from "./dom.js";
+import { logOut, projects } from "./api.js";
+import { fill, h, toast } from "./dom.js";
 import { oneLine } from "./words.js";
 
 const TABS = {
@@ -35,12 +35,22 @@ function themeButton() {
 
 function projectMenu(at, tab, names) {
   const onchange = (event) => (location.hash = at.link(tab, { project: event.target.value }));
-  const all = [...new Set([...names, at.project])];
-  return h(
-    "select",
-    { id: "project", "aria-label": "Project", onchange },
-    all.map((name) => new Option(oneLine(name), name, false, name === at.project)),
-  );
+  const own = at.session.project === "*" || at.session.project === at.project;
+  const options = (known) =>
+    [...new Set([...known, own ? at.project : at.session.project])].map(
+      (name) => new Option(oneLine(name), name, false, name === at.project),
+    );
+  const refresh = () =>
+    projects().then(
+      ({ items }) => {
+        const now = options(items.map(({ project }) => project));
+        if (now.length !== menu.length) fill(menu, now);
+      },
+      () => {}, // the menu stays as it was, and the next view reports the trouble
+    );
+  const events = { onchange, onfocus: refresh, onpointerenter: refresh };
+  const menu = h("select", { id: "project", "aria-label": "Project", ...events }, options(names));
+  return menu;
 }
 
 function searchBox(at, q) {
@@ -73,7 +83,13 @@ export function drawBar(at, view, names) {
   const tabs = Object.entries(TABS).map(([name, words]) =>
     h("a", { href: at?.link(name), "aria-current": name === tab && "page" }, words),
   );
-  const signOut = () => logOut().finally(() => location.reload());
+  function signedOut() {
+    history.replaceState(null, "", location.pathname); // the next person may not see this project
+    location.reload();
+  }
+  const failed = (error) =>
+    error.status === 401 ? signedOut() : toast(`You are still signed in: ${error.message}.`);
+  const signOut = () => logOut().then(signedOut, failed);
   fill(
     document.getElementById("bar"),
     h(

@@ -23,8 +23,11 @@ const shown = (value) => value !== null && value !== undefined && value !== fals
 
 let toastTimer;
 
-export function toast(text) {
+/** With no time given, it stays until `endToast`. */
+export function toast(text, milliseconds = 6000) {
   const element = fill(document.getElementById("toast"), text);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(element), 6000);
+  toastTimer = milliseconds && setTimeout(() => fill(element), milliseconds);
 }
+
+export const endToast = () => toastTimer || fill(document.getElementById("toast"));

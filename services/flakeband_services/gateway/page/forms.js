@@ -24,24 +24,30 @@ export const options = (label, type, name, all) =>
 /** A form that awaits `send` with its values, and shows what that throws. */
 export function form(send, content, buttons) {
   const fault = h("p.fault", { role: "alert" });
+  const progress = h("span.soft", { "aria-live": "polite" });
   let sending = false;
   async function onsubmit(event) {
     event.preventDefault();
     if (sending) return;
     sending = true;
+    fill(fault);
+    fill(progress, "Sending…");
     await send(new FormData(event.target)).catch((error) => fill(fault, capital(error.message)));
+    fill(progress);
     sending = false;
   }
-  return h("form.stack", { onsubmit }, content, fault, h(".row.pager", buttons));
+  return h("form.stack", { onsubmit }, content, fault, h(".row.pager", progress, buttons));
 }
 
 /** A button that opens a dialog. `send` posts the order, and returns the words for its receipt. */
 export function orderButton(at, { id, title, about, fields, needsReason, primary, send }) {
   function open() {
-    const actor = localStorage.getItem(ACTOR) ?? at.session.name;
+    // Each sign-in has its own, so that nobody gives an order in the last person's name.
+    const remembered = `${ACTOR}.${at.session.name}`;
+    const actor = localStorage.getItem(remembered) ?? at.session.name;
     async function submit(values) {
       const said = await send({ actor: values.get("actor"), reason: values.get("reason") }, values);
-      localStorage.setItem(ACTOR, values.get("actor"));
+      localStorage.setItem(remembered, values.get("actor"));
       dialog.close();
       await at.redraw();
       toast(said);
@@ -70,7 +76,7 @@ export function orderButton(at, { id, title, about, fields, needsReason, primary
     document.body.append(dialog);
     dialog.showModal();
   }
-  const why = !at.governs && "This takes a token with the scope govern";
+  const why = !at.governs && "Your sign-in may read, but not give orders";
   return h(
     primary ? "button.primary" : "button",
     { id, disabled: !at.governs, title: why, onclick: open },

@@ -118,7 +118,10 @@ export const chooser = (at, key, label, options, usual = "") =>
     {
       id: `choose-${key}`,
       "aria-label": label,
-      onchange: (event) => (location.hash = at.varied({ [key]: event.target.value })),
+      onchange({ target }) {
+        const typed = target.form ? { q: target.form.elements.q.value } : {};
+        location.hash = at.varied({ ...typed, [key]: target.value });
+      },
     },
     options.map(([value, words]) =>
       Object.assign(new Option(words, value), {
@@ -136,14 +139,15 @@ export const period = (at, usual) =>
     usual,
   );
 
-/** A search box that sets `q` in the view's address, beside other controls. */
-export const filters = (at, hint, ...others) =>
+/** A search box that sets `q` in the view's address, beside other controls.
+ * `read` may turn its text into other values. */
+export const filters = (at, hint, others, read = (q) => ({ q })) =>
   h(
     "form.row.filters",
     {
       onsubmit: (event) => {
         event.preventDefault();
-        location.hash = at.varied({ q: event.target.elements.q.value });
+        location.hash = at.varied(read(event.target.elements.q.value));
       },
     },
     h("input", {

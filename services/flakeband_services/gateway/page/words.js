@@ -10,13 +10,19 @@ export const oneLine = (text) =>
 
 export const number = (value) => value.toLocaleString("en-US");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const percent = (share) => `${+(share * 100).toFixed(share < 0.01 ? 2 : 1)}%`;
 export const date = (instant) => DATE.format(instant);
 export const moment = (at) => `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const commit = (sha) => sha?.slice(0, 10);
 export const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 export const joined = (...parts) => oneLine(parts.filter(Boolean).join(" · "));
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Only all is 100%, and only none is 0%. */
+export function percent(share) {
+  const near = (share > 0 && share < 0.01) || (share > 0.999 && share < 1);
+  const shown = near ? Math.min(Math.max(share, 0.0001), 0.9999) : share;
+  return `${+(shown * 100).toFixed(near ? 2 : 1)}%`;
+}
 
 export function span(hours) {
   if (hours < 1) return `${Math.round(hours * 60)} min`;

@@ -5,7 +5,7 @@ from collections import defaultdict
 from flakeband.api.reports import Bench, Benches, BoardDay, Environment
 from flakeband.events import Finding
 from flakeband.events.terms import DAY
-from flakeband_services.gateway.queries.trends import JOB_DAY, JOBS_BETWEEN, window
+from flakeband_services.gateway.queries.trends import BUILDS_BETWEEN, JOB_DAY, JOBS_BETWEEN, window
 from flakeband_services.gateway.scope import Scope
 
 
@@ -34,7 +34,7 @@ def benches(scope: Scope, length: int, findings: list[Finding]) -> Benches:
         Environment,
         f"""SELECT env_id, count() AS jobs, countIf(green) AS green,
             sum(passed + flaky + failed) AS runs, sum(flaky + failed) AS failing
-        FROM {JOBS_BETWEEN} GROUP BY env_id ORDER BY jobs DESC, env_id LIMIT 200""",
+        FROM {BUILDS_BETWEEN} GROUP BY env_id ORDER BY jobs DESC, env_id LIMIT 200""",
         **between,
     )
     return Benches(

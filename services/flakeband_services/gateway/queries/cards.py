@@ -77,12 +77,13 @@ def queue_length(scope: Scope, scoring: int) -> int:
 
 
 def standing(scope: Scope) -> Standing:
-    # Where a suite never retries no run is flaky, and blips are all that it can show. A green
+    # A flake that fails every attempt makes no run flaky, and shows only as noise. A green
     # test's flakes, if it had any, are from before its release.
     [counts] = scope.rows(
         _Counts,
         f"""WITH multiIf(status = 'retired' OR band = 'green', 0,
-            flake_rate_measurable, flake_rate.rate, noise.rate) AS chance
+            has(JSONExtract(body, 'causes', 'Array(Tuple(kind String))').1, 'time_sync'),
+            flake_rate.rate, greatest(flake_rate.rate, noise.rate)) AS chance
         SELECT count() AS tests, countIf(band = 'yellow') AS yellow,
             countIf(band = 'orange') AS orange, countIf(band = 'red') AS red,
             countIf(quarantined) AS quarantined, countIf(owner IS NULL) AS unowned,

@@ -5,7 +5,7 @@ from msgspec import Struct, json
 from flakeband.api.answers import Page
 from flakeband.api.reports import JobRow
 from flakeband.api.triage import JobDetail
-from flakeband.events import Cluster, Correction, LabelModel
+from flakeband.events import Cluster, Correction, GateResult, LabelModel
 from flakeband.events.terms import DAY, RootCause
 from flakeband.events.triage import Label
 from flakeband.triage import routing
@@ -24,17 +24,21 @@ class _Judged(Struct):
 
 
 def job(scope: Scope, job_id: str) -> JobDetail:
-    where = f"FINAL {_OF_PROJECT} AND job_id = {{job:String}}"
+    where = f"{_OF_PROJECT} AND job_id = {{job:String}}"
     columns = ", ".join(JobRow.__struct_fields__)
     parts = scope.rows(
-        JobRow, f"SELECT {columns} FROM jobs {where} ORDER BY started_at", job=job_id
+        JobRow, f"SELECT {columns} FROM builds {where} ORDER BY started_at", job=job_id
     )
     causes = scope.events(
         Cluster,
-        f"SELECT body FROM clusters {where} ORDER BY priority DESC, failures DESC, cause_id",
+        f"SELECT body FROM clusters FINAL {where} ORDER BY priority DESC, failures DESC, cause_id",
         job=job_id,
     )
-    return JobDetail(parts=parts, causes=with_corrections(scope, causes))
+    gates = scope.events(
+        GateResult, f"SELECT body FROM gates FINAL {where} ORDER BY at DESC LIMIT 100", job=job_id
+    )
+    causes = with_corrections(scope, causes)
+    return JobDetail(parts=parts, causes=causes, gate=next(iter(gates), None), gates=gates)
 
 
 def recent(scope: Scope, days: int, paging: Paging) -> Page[Cluster]:

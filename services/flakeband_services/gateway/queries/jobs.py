@@ -8,13 +8,12 @@ from flakeband_services.gateway.scope import Paging, Scope
 
 
 def listed(scope: Scope, search: str, failed: bool, paging: Paging) -> Page[JobRow]:
-    source = "jobs FINAL WHERE project = {project:String}"
+    source = "builds WHERE project = {project:String}"
     if failed:
-        source += " AND failed > 0"
+        source += " AND (failed > 0 OR NOT green)"
     if words := search.split():
-        text = (
-            "concatWithSeparator(' ', job_id, env_id, ifNull(branch, ''), ifNull(commit_sha, ''))"
-        )
+        text = """concatWithSeparator(' ', job_id, env_id, ifNull(branch, ''),
+            ifNull(commit_sha, ''), arrayStringConcat(boards, ' '))"""
         source += f" AND {matches(text)}"
     found = scope.rows(
         JobRow,

@@ -8,6 +8,7 @@ from msgspec import structs
 from flakeband.api.answers import ListName, Page, Ranking, Tally, TestRow
 from flakeband.events import Scorecard
 from flakeband.events.terms import Band
+from flakeband.reports.ids import pytest_id
 from flakeband_services.gateway.queries import runs
 from flakeband_services.gateway.queries.cards import CURRENT, SCORING, all_ids, queue_length
 from flakeband_services.gateway.scope import Paging, Scope
@@ -24,6 +25,17 @@ ORDERS = {
 LISTS = {"red": "band = 'red'", "quarantined": "quarantined", "unowned": "owner IS NULL"}
 # A query's parameters travel in its URL, which a server bounds.
 _IDS_PER_QUERY = 30_000
+_OWNERS = "splitByWhitespace(lowerUTF8(ifNull(owner, '')))"
+_RENAMED = "SELECT renamed_to FROM scorecards WHERE project = {project:String} AND renamed_to != ''"
+_NAMES = f"""test_id || ' ' || if(test_id IN ({_RENAMED}),
+    arrayStringConcat(JSONExtract(body, 'former_ids', 'Array(String)'), ' '), '')"""
+# Each word is in one of the test's names, as typed or as pytest's report spells it, or in its
+# owner. A word that begins with @ is a whole owner: @acme/web is not @acme/web-infra.
+_FOUND = f"""arrayAll((word, spelled) -> positionCaseInsensitiveUTF8({_NAMES}, word) > 0
+    OR positionCaseInsensitiveUTF8({_NAMES}, spelled) > 0
+    OR if(startsWith(word, '@'), has({_OWNERS}, lowerUTF8(word)),
+        positionCaseInsensitiveUTF8(ifNull(owner, ''), word) > 0),
+    {{words:Array(String)}}, {{spelled:Array(String)}})"""
 
 
 @dataclass(frozen=True)
@@ -39,18 +51,24 @@ def ranked(scope: Scope, choice: Choice, paging: Paging) -> Page[TestRow]:
     filters = {
         f"default_flake_rate.runs >= {RANKED_FROM_RUNS}": choice.by == "flake-rate",
         "band = {band:String}": choice.band,
-        "has(splitByWhitespace(ifNull(owner, '')), {owner:String}) OR owner = {owner:String}": (
-            choice.owner
-        ),
-        matches("test_id || ' ' || ifNull(owner, '')"): choice.search.strip(),
+        f"has({_OWNERS}, lowerUTF8({{owner:String}})) OR owner = {{owner:String}}": choice.owner,
+        _FOUND: choice.search.strip(),
         _on_list(scope, choice.on): choice.on,
     }
     source = CURRENT + "".join(f" AND ({sql})" for sql, wanted in filters.items() if wanted)
-    values = asdict(choice) | {"words": choice.search.split()}
+    words = choice.search.split()
+    spelled = [_as_reported(word) for word in words]
+    values = asdict(choice) | {"words": words, "spelled": spelled}
     ids = scope.column(
         f"SELECT test_id FROM {source} ORDER BY {ORDERS[choice.by]} {paging.sql}", **values
     )
     return paging.page(rows(scope, ids), scope.count(f"SELECT 1 FROM {source}", **values))
+
+
+def _as_reported(word: str) -> str:
+    if word.endswith(".py"):
+        return pytest_id(f"{word}::x").removesuffix("x")
+    return pytest_id(word) if ".py::" in word else word
 
 
 def matches(text: str) -> str:

@@ -4,11 +4,9 @@ from msgspec import Struct
 
 from flakeband.api.reports import Review, ReviewSection
 from flakeband.events.terms import DAY
-from flakeband_services.gateway.queries import cards, ranking, verdicts
-from flakeband_services.gateway.queries.trends import JOBS_BETWEEN
-from flakeband_services.gateway.scope import Scope
-
-SHOWN = 50
+from flakeband_services.gateway.queries import budgets, cards, ranking, verdicts
+from flakeband_services.gateway.queries.trends import BUILDS_BETWEEN, window
+from flakeband_services.gateway.scope import Paging, Scope
 
 
 class _Builds(Struct):
@@ -22,9 +20,11 @@ class _Moves(Struct):
     releases: int
 
 
-def review(scope: Scope, days: int) -> Review:
+def review(scope: Scope, days: int, paging: Paging, only: str | None = None) -> Review:
+    """`paging` is that of each section, and `only` the key of the one that is wanted."""
     now = scope.platform.clock()
-    since = now - days * DAY
+    between = window(scope, days)
+    since = between["since"]
     deadlines = scope.policy.deadlines
     entries = scope.platform.latest.entries(scope.project)
     undecided = {
@@ -37,12 +37,17 @@ def review(scope: Scope, days: int) -> Review:
     overdue = {entry.test_id for entry in scope.platform.latest.overdue(scope.project)}
     held = _worst(scope, "quarantined")
     unmoved = now - deadlines.review_unmoved_days * DAY
+    stuck = _worst(scope, f"{cards.SCORING} AND score_since <= {unmoved:d}")
+    claimed = {entry.test_id for entry in entries if entry.claim}
     sections = [
         (
             "newly_red",
             "Newly red",
-            "Each needs a claim, and then a verdict.",
-            _worst(scope, f"band = 'red' AND band_since >= {since:d}"),
+            "Each needs a verdict, from whoever claims it.",
+            _worst(
+                scope,
+                f"band = 'red' AND band_since >= {since:d} AND NOT JSONHas(body, 'verdict', 'at')",
+            ),
         ),
         (
             "no_verdict",
@@ -54,12 +59,18 @@ def review(scope: Scope, days: int) -> Review:
             "unmoved",
             f"Score unmoved for {deadlines.review_unmoved_days} days",
             "Nobody is working on it, or it no longer runs.",
-            _worst(scope, f"{cards.SCORING} AND score_since <= {unmoved:d}"),
+            [test_id for test_id in stuck if test_id not in claimed],
+        ),
+        (
+            "claimed_unmoved",
+            f"Claimed, but no better after {deadlines.review_unmoved_days} days",
+            "Ask whoever claimed it what they need.",
+            [test_id for test_id in stuck if test_id in claimed],
         ),
         (
             "overdue",
             "Past the deadline",
-            "Ask the owner, or hand it to someone else.",
+            "Ask its owner or whoever claimed it, or hand it to someone else.",
             [test_id for test_id in held if test_id in overdue],
         ),
         (
@@ -72,22 +83,22 @@ def review(scope: Scope, days: int) -> Review:
     [builds] = scope.rows(
         _Builds,
         f"""SELECT count() AS jobs, countIf(green) AS green, countIf(saved) AS saved
-        FROM {JOBS_BETWEEN}""",
-        since=since,
-        until=now + 1,
+        FROM {BUILDS_BETWEEN}""",
+        **between,
     )
     [moves] = scope.rows(
         _Moves,
         """WITH from_band IN ('orange', 'red') AS was_held
         SELECT countIf(quarantined AND NOT was_held) AS quarantines,
             countIf(was_held AND NOT quarantined) AS releases
-        FROM transitions FINAL WHERE project = {project:String} AND at >= {since:Int64}""",
+        FROM transitions FINAL WHERE project = {project:String} AND at >= {since:Int64}
+            AND rule != 'renamed'""",
         since=since,
     )
     return Review(
         since=since,
-        until=now,
-        standing=cards.standing(scope),
+        until=min(between["until"] - 1, now),
+        standing=budgets.standing_between(scope, between),
         jobs=builds.jobs,
         green_jobs=builds.green,
         saved_jobs=builds.saved,
@@ -99,11 +110,14 @@ def review(scope: Scope, days: int) -> Review:
                 title=title,
                 ask=ask,
                 total=len(ids),
-                tests=ranking.rows(scope, ids[:SHOWN]),
+                tests=ranking.rows(scope, page.items),
+                next_offset=page.next_offset,
             )
             for key, title, ask, ids in sections
+            if only in (None, key)
+            and (page := paging.page(ids[paging.offset :][: paging.limit], len(ids)))
         ],
-        root_causes=verdicts.root_causes(scope),
+        root_causes=verdicts.root_causes(scope, since),
     )
 
 

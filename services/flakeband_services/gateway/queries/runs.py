@@ -16,6 +16,10 @@ OF_TESTS = "attempts FINAL WHERE project = {project:String} AND test_id IN {ids:
 # What reruns added to a run counts for nothing, but for the attempt that settled it.
 COUNTED = f"{OF_TESTS} AND NOT uncounted"
 RUN = "test_id, job_id, env_id, report_digest"
+# Runs that share this ran the same code, so that a pass and a fail among them are a flake.
+SAME_CODE = """if(any(commit_sha) IS NULL OR any(env_ambiguous),
+    toString((job_id, report_digest)),
+    toString((any(commit_sha), any(model_version), any(data_version))))"""
 MARK = """multiIf(
     countIf(status = 'fail') = 0, '.', countIf(incident) > 0, 'i', countIf(board_flagged) > 0, 'b',
     countIf(status = 'pass') > 0, 'f', 'F')"""
@@ -54,14 +58,15 @@ def histories(scope: Scope, tests: list[list[str]]) -> list[tuple[Tally, str]]:
         _History,
         f"""SELECT test_id, sum(passes + fails + skips) AS attempts, sum(passes) AS passed_attempts,
             sum(fails) AS failed_attempts, sum(skips) AS skipped_attempts,
-            countIf(passes + fails > 0) AS runs, countIf(passes > 0 AND fails > 0) AS flaky_runs,
-            countIf(passes = 0 AND fails > 0) AS failed_runs,
+            countIf(passes + fails > 0) AS runs, countIf(code_passed AND fails > 0) AS flaky_runs,
+            countIf(NOT code_passed AND fails > 0) AS failed_runs,
             arraySlice(arraySort(groupArrayIf((at, job_id, mark), passes + fails > 0)),
                 -least(runs, {STRIP_RUNS})) AS newest
         FROM (
             SELECT test_id, job_id, min(started_at) AS at, {MARK} AS mark,
                 countIf(status = 'pass') AS passes, countIf(status = 'fail') AS fails,
-                countIf(status = 'skip') AS skips
+                countIf(status = 'skip') AS skips, {SAME_CODE} AS code,
+                max(passes) OVER (PARTITION BY test_id, env_id, code) > 0 AS code_passed
             FROM {COUNTED} GROUP BY {RUN})
         GROUP BY test_id
         SETTINGS enable_named_columns_in_function_tuple = 0""",

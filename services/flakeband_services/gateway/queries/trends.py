@@ -1,4 +1,4 @@
-"""A project by day. These read jobs and transitions, never attempts."""
+"""A project by day. These read jobs, gates and transitions, never attempts."""
 
 from collections import Counter
 
@@ -9,8 +9,11 @@ from flakeband.events.terms import DAY
 from flakeband_services.gateway.scope import Scope
 
 JOB_DAY = f"intDiv(started_at, {DAY}) * {DAY}"
-JOBS_BETWEEN = """jobs FINAL WHERE project = {project:String}
+_BETWEEN = """WHERE project = {project:String}
     AND started_at >= {since:Int64} AND started_at < {until:Int64}"""
+JOBS_BETWEEN = f"jobs FINAL {_BETWEEN}"
+# Jobs with what their gates decided, and gates that had no report.
+BUILDS_BETWEEN = f"builds {_BETWEEN}"
 
 
 class _Move(Struct):
@@ -27,7 +30,7 @@ def window(scope: Scope, length: int) -> dict[str, int]:
     """
     now = scope.platform.clock()
     [newest] = scope.column(
-        """SELECT max(started_at) FROM jobs
+        """SELECT max(started_at) FROM builds
         WHERE project = {project:String} AND started_at <= {now:Int64}""",
         now=now,
     )
@@ -40,7 +43,13 @@ def days(scope: Scope, length: int) -> list[Day]:
     worked = scope.rows(
         Day,
         f"""SELECT {JOB_DAY} AS day, count() AS jobs, countIf(green) AS green,
-            countIf(saved) AS saved, count(blocked) AS gated,
+            countIf(saved) AS saved, count(blocked) AS gated
+        FROM {BUILDS_BETWEEN} GROUP BY day""",
+        **between,
+    )
+    failing = scope.rows(
+        Day,
+        f"""SELECT {JOB_DAY} AS day,
             sumMap(mapFromArrays(CAST(failures.fail_reason, 'Array(String)'),
                 arrayWithConstant(length(failures.fail_reason), toUInt64(1)))) AS reasons
         FROM {JOBS_BETWEEN} GROUP BY day""",
@@ -61,6 +70,8 @@ def days(scope: Scope, length: int) -> list[Day]:
         change[move.day, move.from_band] -= move.tests
         change[move.day, move.to_band] += move.tests
     by_start = {day.day: day for day in worked}
+    for day in failing:
+        by_start.setdefault(day.day, day).reasons = day.reasons
     found = [by_start.get(s) or Day(day=s) for s in range(between["since"], between["until"], DAY)]
     for band in ("yellow", "orange", "red"):
         tests = 0

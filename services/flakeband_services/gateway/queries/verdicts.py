@@ -16,7 +16,7 @@ class _Settled(Struct):
     first_verdict_at: int
 
 
-def root_causes(scope: Scope) -> RootCauses:
+def root_causes(scope: Scope, since: int = 0) -> RootCauses:
     settled = scope.rows(
         _Settled,
         """WITH verdicts AS (
@@ -28,7 +28,8 @@ def root_causes(scope: Scope) -> RootCauses:
             SELECT test_id, at FROM transitions
             WHERE project = {project:String} AND quarantined AND from_band IN ('green', 'yellow')
         ) AS held ON v.test_id = held.test_id AND v.at >= held.at
-        GROUP BY v.test_id, held.at""",
+        GROUP BY v.test_id, held.at HAVING max(v.at) >= {since:Int64}""",
+        since=since,
     )
     counts = Counter(each.root_cause for each in settled)
     # A verdict on a test that was never quarantined joins no row, and has no time to count from.

@@ -3,7 +3,7 @@
 from fastapi import HTTPException
 
 from flakeband.api.orders import MAX_TEST_ID, Accepted
-from flakeband.events import Attempt, Batch, Job
+from flakeband.events import Attempt, Batch, GateResult, Job
 from flakeband.events.terms import ANY_SIGNATURE
 from flakeband.job_events import sign_failures
 from flakeband_services.gateway import metrics
@@ -21,8 +21,9 @@ class EventBatch(Batch, forbid_unknown_fields=True):
 
 @routes.add("POST", "/events")
 def publish_events(scope: InProject, body: EventBatch) -> Accepted:
-    """Store attempts and jobs, and answer once they are durable. A repeat changes nothing.
+    """Store attempts, jobs and gates' results, and answer once they are durable.
 
+    A repeat changes nothing.
     At most 20,000 of each, and by default 32 MB once unpacked. Gzip is understood.
     """
     _check(body, scope.project)
@@ -33,10 +34,10 @@ def publish_events(scope: InProject, body: EventBatch) -> Accepted:
     sign_failures([attempt for attempt in body.attempts if attempt.status == "fail"])
     for job in body.jobs:
         job.policy_version = policy_version
-    scope.platform.log.append([*body.attempts, *body.jobs])
+    scope.platform.log.append([*body.attempts, *body.jobs, *body.gates])
     metrics.ACCEPTED.labels("attempt").inc(len(body.attempts))
     metrics.ACCEPTED.labels("job").inc(len(body.jobs))
-    return Accepted(len(body.attempts) + len(body.jobs))
+    return Accepted(len(body.attempts) + len(body.jobs) + len(body.gates))
 
 
 def _check(batch: Batch, project: str) -> None:
@@ -44,7 +45,7 @@ def _check(batch: Batch, project: str) -> None:
         raise HTTPException(
             422, f"body: version: this server reads version 1, not {batch.version}; upgrade it"
         )
-    if max(len(batch.attempts), len(batch.jobs)) > MAX_EVENTS:
+    if max(len(batch.attempts), len(batch.jobs), len(batch.gates)) > MAX_EVENTS:
         raise HTTPException(
             413, f"a request may hold {MAX_EVENTS:,} attempts and as many jobs; send them in parts"
         )
@@ -54,9 +55,12 @@ def _check(batch: Batch, project: str) -> None:
     for index, job in enumerate(batch.jobs):
         if fault := _shared_fault(job, project) or _job_fault(job):
             raise HTTPException(422, f"body: jobs[{index}].{fault}")
+    for index, gate in enumerate(batch.gates):
+        if fault := _shared_fault(gate, project) or _gate_fault(gate):
+            raise HTTPException(422, f"body: gates[{index}].{fault}")
 
 
-def _shared_fault(event: Attempt | Job, project: str) -> str | None:
+def _shared_fault(event: Attempt | Job | GateResult, project: str) -> str | None:
     if event.project != project:
         return f"project: is {event.project[:200]!r}, but the route is for {project!r}"
     return None if event.job_id else "job_id: is empty"
@@ -75,6 +79,14 @@ def _attempt_fault(attempt: Attempt) -> str | None:
         return "suite_size: must be at least 1"
     if not attempt.run_attempts and attempt.status != "skip" and not attempt.uncounted:
         return "run_attempts: must be at least 1"
+    return None
+
+
+def _gate_fault(gate: GateResult) -> str | None:
+    if not gate.result_id:
+        return "result_id: is empty"
+    if max(abs(gate.exit_code), abs(gate.runner_exit or 0)) >= 2**32:
+        return "exit_code: is not an exit code"
     return None
 
 

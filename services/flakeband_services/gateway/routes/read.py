@@ -25,6 +25,7 @@ from flakeband_services.gateway.markdown import review_markdown
 from flakeband_services.gateway.queries import (
     audit,
     benches,
+    budgets,
     cards,
     investigations,
     jobs,
@@ -58,12 +59,13 @@ def summary(scope: InProject) -> Summary:
 @routes.add("GET", f"{PROJECT}/overview")
 def overview(scope: InProject, days: Days = 30) -> Overview:
     """Builds, bands and error types by day, the head of the work queue, and root causes."""
-    standing = cards.standing(scope)
+    between = trends.window(scope, days)
+    standing = budgets.standing_between(scope, between)
     return Overview(
         standing=standing,
         days=trends.days(scope, days),
         queue=ranking.queue_head(scope, min(standing.queue, 10)),
-        root_causes=verdicts.root_causes(scope),
+        root_causes=verdicts.root_causes(scope, between["since"]),
     )
 
 
@@ -162,15 +164,17 @@ def root_causes(scope: InProject) -> RootCauses:
 
 
 @routes.add("GET", f"{PROJECT}/review")
-def weekly_review(scope: InProject, days: Days = 7) -> Review:
-    """What the weekly meeting should look at."""
-    return review.review(scope, days)
+def weekly_review(
+    scope: InProject, paging: Paged, days: Days = 7, section: str | None = None
+) -> Review:
+    """What the weekly meeting should look at. Each section is paged; `section` asks for one."""
+    return review.review(scope, days, paging, section)
 
 
 @routes.add("GET", f"{PROJECT}/review.md", media_type="text/markdown")
 def weekly_review_markdown(scope: InProject, days: Days = 7) -> str:
     """The weekly review in Markdown."""
-    return review_markdown(review.review(scope, days))
+    return review_markdown(review.review(scope, days, Paging(1000)))
 
 
 @routes.add("GET", f"{PROJECT}/benches")
@@ -181,7 +185,7 @@ def bench_health(scope: InProject, days: Days = 30) -> Benches:
 
 @routes.add("GET", f"{PROJECT}/jobs")
 def job_list(scope: InProject, paging: Paged, q: Search = "", failed: bool = False) -> Page[JobRow]:
-    """Jobs, newest first. `q` looks in the id, branch, commit and environment."""
+    """Jobs, newest first. `q` looks in the id, branch, commit, environment and boards."""
     return jobs.listed(scope, q, failed, paging)
 
 

@@ -20,9 +20,11 @@ governing = Routes("govern", PROJECT)
 
 @reading.add("GET", "/job")
 def job(scope: InProject, job_id: Annotated[str, Query(alias="id")]) -> JobDetail:
-    """A job and its causes, the most urgent first."""
+    """A job with its gate's decisions, and its causes, the most urgent first."""
+    # Its link is printed as soon as it is accepted, which is before history has it.
+    scope.platform.settle(1)
     found = causes.job(scope, job_id)
-    if not found.parts:
+    if not (found.parts or found.gate):
         raise HTTPException(404, f"project {scope.project} has no job {job_id}")
     return found
 

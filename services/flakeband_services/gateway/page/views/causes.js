@@ -1,7 +1,7 @@
 import { h } from "../dom.js";
 import { PAGE, card, empty, heading, pager, period, short, table, when } from "../parts.js";
 import { count, joined, number, oneLine } from "../words.js";
-import { labelPill } from "./job.js";
+import { labelPill } from "./cause.js";
 
 export async function causes(at) {
   const { days, offset } = at.query;

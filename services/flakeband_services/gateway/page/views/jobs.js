@@ -32,11 +32,12 @@ export async function jobs(at) {
   ]);
   const advice =
     q || failed ? "Try fewer words, or clear the filter." : "Send a report with flakeband publish.";
+  at.waiting = !page.total && !(q || failed || offset);
   return [
     heading("Jobs", `${count(page.total, "job")}, newest first`),
     filters(
       at,
-      "Filter by id, branch, commit or environment",
+      "Filter by id, branch, commit, environment or board",
       chooser(at, "failed", "Outcome", [
         ["", "All jobs"],
         ["true", "With a failure"],
@@ -66,10 +67,11 @@ export async function jobs(at) {
   ];
 }
 
-export function outcome({ blocked, failed }) {
+export function outcome({ blocked, failed, green }) {
   if (blocked) return pill("red", "Blocked");
   if (!failed) return pill("green", "Green");
-  return blocked === false ? pill("blue", "Saved") : pill("red", "Failed");
+  if (blocked === false) return pill("blue", "Saved");
+  return green ? pill("blue", "Known flakes") : pill("red", "Failed");
 }
 
 const unlessZero = (value) => (value ? number(value) : h("span.soft", "–"));

@@ -2,7 +2,7 @@ import { logIn } from "../api.js";
 import { h } from "../dom.js";
 import { field, form } from "../forms.js";
 
-export function login(redraw) {
+export function login(redraw, ended) {
   const secret = h("input", {
     name: "token",
     type: "password",
@@ -12,17 +12,20 @@ export function login(redraw) {
   });
   const content = [
     h("h1", "Sign in"),
+    ended && h("p", "Your sign-in has ended. Sign in again to go on."),
     field("Token", secret),
+    h("p.soft", "If you have no token, ask whoever runs this server."),
     h(
-      "p.soft",
-      "It needs the scope read, or govern to claim tests and give verdicts. Whoever runs the server makes one with:",
+      "details",
+      h("summary", "If that is you"),
+      h("p.soft", "The scope read shows the pages, and govern also gives orders."),
+      h("pre", "flakeband token create NAME \\\n  --project PROJECT --scope govern"),
     ),
-    h("pre", "flakeband token create NAME \\\n  --project PROJECT --scope govern"),
   ];
   return h(
     ".card.narrow",
     form(
-      (values) => logIn(values.get("token")).then(redraw),
+      (values) => logIn(values.get("token")).then(() => redraw()),
       content,
       h("button.primary", "Sign in"),
     ),

@@ -19,6 +19,7 @@ const BANDS = ["Red", "Orange", "Yellow"].map((name) => {
 const BUILDS = [
   { name: "Green", tone: "green", of: (day) => (day.green - day.saved) / (day.jobs || 1) },
   { name: "Saved by quarantine", tone: "blue", of: (day) => day.saved / (day.jobs || 1) },
+  { name: "Red", tone: "red", of: (day) => (day.jobs - day.green) / (day.jobs || 1) },
 ];
 
 export async function overview(at) {
@@ -26,7 +27,8 @@ export async function overview(at) {
   const [jobs, green, saved, gated] = ["jobs", "green", "saved", "gated"].map((key) =>
     sum(days, (day) => day[key]),
   );
-  if (!standing.tests && !jobs) return [heading("Overview"), firstSteps(at)];
+  at.waiting = !standing.tests && !jobs;
+  if (at.waiting) return [heading("Overview"), firstSteps(at)];
   const hours = root_causes.mean_hours_to_root_cause;
   const between = `${date(days[0].day)} to ${date(days.at(-1).day)}, ${new Date(days.at(-1).day).getUTCFullYear()}`;
   const title = (day) => `${number(day.green)} of ${count(day.jobs, "job")} green`;
@@ -131,13 +133,13 @@ function budget(standing) {
   return card(
     "Flake budget",
     h(`span.pill.${over ? "orange" : "green"}`, over ? "Over budget" : "Within budget"),
-    h("p.soft", "Pipelines expected to have no flake."),
+    h("p.soft", "Pipelines with no flake, at the rates of this period."),
     meters([
       meter("All tests", standing.expected_green),
       meter("Leaving out quarantined tests", standing.expected_green_quarantined),
       ["Target", standing.green, percent(standing.green), "grey"],
     ]),
-    h("p.soft.small", `${standing.derivation}.`),
+    h("details", h("summary", "Each test's share"), h("p.soft.small", `${standing.derivation}.`)),
   );
 }
 

@@ -23,8 +23,20 @@ export function runs(at, { test_id, recent_runs, tally, strip: marks }) {
     cells,
   );
   const chosen = h(".lines", { "aria-live": "polite" });
-  const choose = walkable(strip, cells, (index) =>
-    fill(chosen, described(at, test_id, all[index])),
+  let current;
+  const choose = walkable(strip, cells, (index) => {
+    current = index;
+    fill(chosen, described(at, test_id, all[index]));
+  });
+  // On a phone a run's mark is too narrow for a finger.
+  const step = (words, find) =>
+    h("button", { onclick: () => find() >= 0 && choose(find()) }, words);
+  const steps = h(
+    ".row",
+    step("Earlier failure", () => all.findLastIndex((r, n) => n < current && r.failed_attempts)),
+    step("Earlier run", () => current - 1),
+    step("Later run", () => (current + 1 < all.length ? current + 1 : -1)),
+    step("Later failure", () => all.findIndex((r, n) => n > current && r.failed_attempts)),
   );
   const failing = all.findLastIndex((run) => run.failed_attempts);
   choose(failing < 0 ? all.length - 1 : failing);
@@ -35,6 +47,7 @@ export function runs(at, { test_id, recent_runs, tally, strip: marks }) {
     "Runs",
     counts,
     h(".lines", strip, legend(key, h("span", `The latest ${all.length}, oldest first`))),
+    steps,
     chosen,
   );
 }

@@ -13,7 +13,7 @@ export async function search(at) {
     total > 0 &&
     card(title, h("a", { href: at.link(view, { q }) }, `All ${number(total)}`), draw(at, items));
   const advice =
-    "Every word must be in a test's name or owner, or in a job's id, branch, commit or environment.";
+    "Every word must be in a test's name, former name or owner, or in a job's id, branch, commit, environment or boards.";
   return [
     heading("Search", h("span.name", oneLine(q))),
     section("Tests", "tests", tests, testTable),

@@ -32,22 +32,27 @@ const ORDERS = [
 ];
 
 export async function tests(at) {
-  const { q, band, list, by, offset } = at.query;
-  const page = await at.get("tests", { q, band, list, by, offset, limit: PAGE });
+  const { q, band, list, by, owner, offset } = at.query;
+  const page = await at.get("tests", { q, band, list, by, owner, offset, limit: PAGE });
   const advice =
     by === "flake-rate"
       ? "Ranking by flake rate takes 30 runs on the default branch."
-      : q || band || list
+      : q || band || list || owner
         ? "Try fewer words, or clear a filter."
         : "Send a report with flakeband publish.";
+  at.waiting = !page.total && !(q || band || list || by || owner || offset);
+  const everyones = h("a", { href: at.varied({ owner: null }) }, "Show everyone's");
   return [
-    heading("Tests", `${count(page.total, "test")}, worst first`),
+    heading("Tests", [`${count(page.total, "test")}, worst first`, owner && [`, of ${oneLine(owner)}. `, everyones]]),
     filters(
       at,
       "Filter by name or owner",
-      chooser(at, "list", "List", LISTS),
-      chooser(at, "band", "Band", BANDS),
-      chooser(at, "by", "Order", ORDERS),
+      [
+        chooser(at, "list", "List", LISTS),
+        chooser(at, "band", "Band", BANDS),
+        chooser(at, "by", "Order", ORDERS),
+      ],
+      withOwner,
     ),
     card(
       null,
@@ -56,6 +61,13 @@ export async function tests(at) {
     ),
     pager(at, page),
   ];
+}
+
+/** A word such as @acme/web among the filter's words is an owner. */
+function withOwner(text) {
+  const words = text.split(/\s+/).filter(Boolean);
+  const owner = words.find((word) => word.startsWith("@"));
+  return owner ? { owner, q: words.filter((word) => word !== owner).join(" ") } : { q: text };
 }
 
 function figure(test, by) {
@@ -72,11 +84,11 @@ export const testTable = (at, rows, by) =>
     ["Band", (test) => band(test.band)],
     ["Test", (test) => [testLink(at, test.test_id), reason(test)], "wide"],
     ["Latest runs", (test) => strip(test.strip.slice(-30)), "extra"],
-    ["Score", (test) => test.score.toFixed(3), "number"],
+    ["Score", (test) => test.score.toFixed(3), by ? "number.extra" : "number"],
     [
       by === "instability" ? "Instability" : "Flake rate",
       (test) => figure(test, by),
-      "number.extra",
+      by ? "number" : "number.extra",
     ],
     [
       "Owner",
