@@ -17,7 +17,7 @@ unit:
     # The sidecar gets an environment of its own, so it changes none of the project's packages.
     - pip install --quiet uv pytest
     - UV_TOOL_BIN_DIR=/usr/local/bin uv tool install --python '>=3.11' "$FLAKEBAND_SOURCE"
-    - flakeband run --report junit.xml -- pytest --junitxml=junit.xml
+    - flakeband run --rerun --report junit.xml -- pytest --junitxml=junit.xml
   artifacts:
     when: always
     reports:

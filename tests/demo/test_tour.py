@@ -22,6 +22,7 @@ def test_the_demo_excuses_the_flake_blocks_both_faults_and_leaves_nothing(tmp_pa
     lines = map(str.split, said.splitlines())
     assert [words for words in lines if words[:1] in (["excused"], ["BLOCKS"])] == [
         ["excused", "test_shop::test_checkout"],
+        ["excused", "test_shop::test_checkout"],
         ["BLOCKS", "test_shop::test_discount"],
         ["BLOCKS", "test_shop::test_checkout"],
     ]

@@ -17,22 +17,32 @@ ACTION = yaml.safe_load((CI / "github/action.yml").read_text())
 BIN = Path(sys.executable).parent
 
 
-def test_the_actions_step_gates_a_command(gateway, here):
-    gateway.excuses()
-    (here / "report").write_text(junit(flaky=FLAKE))
+def run_the_actions_step(**inputs):
     [step] = [step for step in ACTION["runs"]["steps"] if step["name"] == "Run the tests"]
-    inputs = {
-        "run": "cp report 'a b.xml'\nfalse",
-        "report": "x/*.xml\na b.xml\n",
-        "url": gateway.url,
-    }
     variables = {"FLAKEBAND_PROGRAM": str(BIN / "flakeband")} | {
         name: inputs.get(given[1], "")
         for name, value in step["env"].items()
-        if (given := re.fullmatch(r"\$\{\{ inputs\.(\w+) }}", value))
+        if (given := re.fullmatch(r"\$\{\{ inputs\.([\w-]+) }}", value))
     }
     subprocess.run(["bash", "-ec", step["run"]], env=os.environ | variables, check=True)
+
+
+def test_the_actions_step_gates_a_command(gateway, here):
+    gateway.excuses()
+    (here / "report").write_text(junit(flaky=FLAKE))
+    command = "cp report 'a b.xml'\nfalse"
+    run_the_actions_step(run=command, report="x/*.xml\na b.xml\n", url=gateway.url)
     assert gateway.jobs[0].failures[0].excused
+
+
+@pytest.mark.tools
+def test_the_actions_step_reruns_a_plain_command(gateway, here, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    gateway.rules("[reruns]\nrepeats = 1")
+    (here / "test_a.py").write_text("import os\ndef test(): os.path.exists('x') or os.mkdir('x').y")
+    command = f"{BIN}/pytest --junitxml=junit.xml\n"
+    run_the_actions_step(run=command, report="junit.xml", rerun="true", url=gateway.url)
+    assert gateway.jobs[0].flaky == 1
 
 
 @pytest.mark.parametrize("name", ["gitlab-ci.yml", "Jenkinsfile"])

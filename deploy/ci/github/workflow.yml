@@ -29,6 +29,7 @@ jobs:
         with:
           run: pytest --junitxml=junit.xml
           report: junit.xml
+          rerun: true
           url: ${{ vars.FLAKEBAND_URL }}
           token: ${{ secrets.FLAKEBAND_TOKEN }}
           env: linux-python${{ matrix.python }}

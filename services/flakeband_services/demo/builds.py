@@ -49,13 +49,24 @@ class Workshop:
 
     def __init__(self, folder: Path, environment: dict[str, str]) -> None:
         self._folder, self._builds = folder, 0
+        # While this file exists, the next call to the payment provider times out.
+        self._outage = folder.with_name("outage")
         self._environment = environment | {
+            "SHOP_OUTAGE": str(self._outage),
             "FLAKEBAND_PROJECT": PROJECT,
             # An edit within the same second would otherwise run the old bytecode.
             "PYTHONDONTWRITEBYTECODE": "1",
         }
         (folder / "pytest.ini").write_text("[pytest]\n")
         (folder / "test_shop.py").write_text(_source("test_shop.py"))
+
+    def first_build(self) -> tuple[int, str]:
+        """A newcomer's first command, in which one call times out."""
+        (self._folder / "shop.py").write_text(_source("shop.py"))
+        self._outage.touch()
+        command = "run", "--rerun", "--no-server", "--", sys.executable, "-m", "pytest"
+        code, said = self.flakeband(*command, SHOP_TIMEOUTS=0, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+        return code, said[max(said.rfind("\nflakeband: "), 0) :].strip()
 
     def build(self, build: Build) -> tuple[int, str]:
         """The gate's exit code and its summary."""

@@ -31,14 +31,15 @@ def tour(port: int | None, then_exit: bool) -> None:
     with TemporaryDirectory(prefix="flakeband-demo-") as temporary:
         folder = Path(temporary)
         environment |= {"FLAKEBAND_STATE_DIR": str(folder / "state"), "PYTHONUTF8": "1"}
-        _heading("1/4  Starting a server, with a simulated month of CI and bench history")
+        (folder / "shop").mkdir()
+        _rerun(Workshop(folder / "shop", environment))
+        _heading("2/5  Starting a server, with a simulated month of CI and bench history")
         with serving(folder / "data", port, environment) as server:
             loaded = server.settle(month.PROJECT)
             console.print(
                 f"     {server.url} holds {loaded.attempts:,} simulated attempts of "
                 f"{loaded.tests} tests in {loaded.jobs} jobs."
             )
-            (folder / "shop").mkdir()
             workshop = Workshop(folder / "shop", environment | {"FLAKEBAND_URL": server.url})
             _teach(workshop, server)
             _gate(workshop, server)
@@ -48,22 +49,29 @@ def tour(port: int | None, then_exit: bool) -> None:
                     server.wait()
 
 
+def _rerun(workshop: Workshop) -> None:
+    _heading("1/5  With no server and no history: flakeband run --rerun --no-server -- pytest")
+    code, summary = workshop.first_build()
+    _expect(code == 0, summary)
+    console.print(indent(summary, "     "))
+
+
 def _teach(workshop: Workshop, server: Server) -> None:
-    _heading(f"2/4  Really running a small pytest suite {len(LESSONS)} times, with one retry")
+    _heading(f"3/5  Really running a small pytest suite {len(LESSONS)} times, with one retry")
     for number, build in enumerate(LESSONS, 1):
         code, summary = workshop.build(build)
         _expect(code == 0, summary)
         counts = summary.splitlines()[0].rpartition(": ")[2]
         console.print(f"     build {number:>2}: {counts}", style="yellow" if build.timeouts else "")
     server.settle(builds.PROJECT)
-    _heading(f"3/4  What flakeband made of that: flakeband show {FLAKY_TEST}")
+    _heading(f"4/5  What flakeband made of that: flakeband show {FLAKY_TEST}")
     code, explanation = workshop.flakeband("show", FLAKY_TEST)
     _expect(code == 0, explanation)
     console.print(indent(explanation.strip(), "     "))
 
 
 def _gate(workshop: Workshop, server: Server) -> None:
-    _heading("4/4  Three builds fail. Which may merge?")
+    _heading("5/5  Three builds fail. Which may merge?")
     for scene in SCENES:
         code, summary = workshop.build(scene.build)
         _expect((code == 0) == scene.merges, summary)
