@@ -59,7 +59,7 @@ class _Suite:
         ]
 
 
-def flakeband(*, rerun: bool = True, server: bool = True) -> Gate:
+def flakeband(*, server: bool = True) -> Gate:
     scorer = Backtest()
     # Tests are scored apart, so each can wait until a gate asks about it. Most never fail.
     unscored = defaultdict[str, list[Attempt]](list)
@@ -74,14 +74,14 @@ def flakeband(*, rerun: bool = True, server: bool = True) -> Gate:
         if server:
             for test in failed:
                 scorer.learn(unscored.pop(test, []))
-            listing = scorer.listing(PROJECT, failed, reruns=rerun)
+            listing = scorer.listing(PROJECT, failed, reruns=True)
         attempts, _ = job_events(results, listing)
         ruling = decide(attempts, listing)
-        if rerun and failed:
+        if failed:
             record = Record(results)
             settlements = settle_failures(attempts, listing, NO_CHANGE, suite, record)
             attempts, _ = job_events(record.results(settlements), listing)
-            ruling = with_reruns(ruling, settlements, attempts, listing.policy)
+            ruling = with_reruns(ruling, settlements, attempts, listing, NO_CHANGE)
         for attempt in attempts if server else ():
             unscored[attempt.test_id].append(attempt)
         return bool(ruling.blocking)
@@ -110,7 +110,6 @@ GATES: dict[str, Callable[[], Gate]] = {
     "no gate": lambda: no_gate,
     "the whole job, up to 3 times": lambda: whole_job_again,
     "failed tests, up to 5 more times": lambda: plain_rerun,
-    "flakeband run": lambda: flakeband(rerun=False),
     "flakeband run --rerun --no-server": lambda: flakeband(server=False),
     "flakeband run --rerun": flakeband,
 }

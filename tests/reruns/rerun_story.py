@@ -36,8 +36,8 @@ class Job:
         [self.settlement] = settle_failures(attempts, listing, change, self, record)
         results = record.results([self.settlement])
         self.attempts, self.event = job_events(results, listing)
-        ruling = with_reruns(ruling, [self.settlement], self.attempts, listing.policy)
-        [self.decision] = ruling.blocking + ruling.excused
+        ruling = with_reruns(ruling, [self.settlement], self.attempts, listing, change)
+        self.decision = (ruling.blocking or ruling.excused)[0]
         self.verdict = "blocks" if ruling.blocking else "excused", self.decision.rule
         story.results += results
         story.backtest.learn(self.attempts, self.event)

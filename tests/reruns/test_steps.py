@@ -4,6 +4,9 @@ import pytest
 
 from flakeband.changes import Change
 from flakeband.events.release1 import list_for_release1
+from flakeband.policy import Policy
+from flakeband.reruns.experiments import next_experiment
+from flakeband.reruns.model import Experiment, Step, Suspect, Trial
 from tests.builders import FAULT, PROJECT, TEST, Story, quarantined, sound
 from tests.reruns.rerun_story import Job
 
@@ -156,6 +159,13 @@ def test_the_same_first_failure_in_two_jobs_of_a_branch_blocks(second):
     assert Job(story, "F.", branch=second).verdict == ("blocks", "fails_first")
 
 
+def test_a_pass_between_two_first_failures_ends_the_streak():
+    story = sound()
+    Job(story, "F.", branch="a")
+    story.runs("." * 30).runs(".", branch="a")
+    assert Job(story, "F.", branch="a").verdict == ("excused", "new_flake")
+
+
 def test_a_known_rate_explains_two_in_a_row():
     story = quarantined()
     assert [Job(story, "F.", branch="a").verdict[0] for _ in range(2)] == ["excused"] * 2
@@ -187,6 +197,28 @@ def test_some_failures_are_never_rerun(policy, fields):
     assert job.settlement.why.startswith("Not rerun: ")
 
 
+def test_an_incident_is_never_rerun():
+    story = sound()
+    attempts, _ = story.sequence.events(story.results_of(dict.fromkeys(story.neighbours, "F")))
+    suspects = [Suspect(run=[a], policy=Policy()) for a in attempts]
+    assert next_experiment(suspects) is None
+
+
+def test_one_command_serves_the_tests_that_need_the_same_step():
+    story, two = sound(), ("tests/test_other.py::test_1", EARLIER)
+    attempts, _ = story.sequence.events(story.results_of(dict.fromkeys(two, "F")))
+    passes = [Trial(Step("alone"), "pass"), *[Trial(Step("repeat"), "pass")] * 12]
+    suspects = [
+        Suspect(run=[attempt], policy=Policy(), before=tuple(story.neighbours[:place]))
+        for place, attempt in enumerate(attempts)
+        if attempt.status == "fail"
+    ]
+    assert next_experiment(suspects)[0] == Experiment("alone", two, two)
+    for suspect in suspects:
+        suspect.trials += passes
+    assert next_experiment(suspects)[0] == Experiment("in_order", tuple(story.neighbours[:18]), two)
+
+
 def test_on_target_hardware_only_retryable_tests_run_again():
     story = sound(rule("retryable = true"))
     job = Job(story, "F.", branch="a", env_tier="target_hw")
@@ -202,6 +234,12 @@ def test_an_earlier_test_that_may_not_run_again_leaves_a_doubt():
 def test_a_persons_hold_stands():
     story = sound().order("hold", signatures=["any"])
     assert Job(story, "F", branch="a").verdict == ("excused", "manual_hold")
+
+
+def test_no_rerun_lifts_the_block_of_an_unclaimed_red_test():
+    story = sound('mode = "block"\n[gate]\nred_blocks = "all"').runs("ff." * 12)
+    job = Job(story, "F.", branch="a")
+    assert (job.settlement.excused, job.verdict) == (True, ("blocks", "unclaimed_red"))
 
 
 def test_a_skip_is_no_pass():

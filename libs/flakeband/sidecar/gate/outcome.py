@@ -125,7 +125,7 @@ def _judge_job(
     if reruns:
         found = reruns.settle(results, attempts, listing, change)
         attempts, job = job_events(found.results, listing.content)
-        ruling = with_reruns(ruling, found.settlements, attempts, listing.content.policy)
+        ruling = with_reruns(ruling, found.settlements, attempts, listing.content, change)
         outcome.reruns, outcome.rerun_notes = found.settlements, found.notes
         outcome.obstacles += found.obstacles
     job.complete = first_job.complete = job.complete if complete is None else complete
