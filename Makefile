@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo test test-kafka test-tools lint format bench chaos kafka dashboards schemas
+.PHONY: help install demo test test-kafka test-tools test-page lint format bench chaos kafka dashboards schemas
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z.-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -31,6 +31,11 @@ test-kafka: install ## Run the tests on a real broker, which they start and stop
 
 test-tools: .venv/.ml ## Run the tests that drive other programs (see docs/development.md)
 	$(BIN)/pytest -n 2 -m 'tools and not kafka' $(TEST_ARGS)
+
+test-page: test-page-kafka test-page-tls ## Run the page's tests on Kafka, and behind a TLS proxy
+
+test-page-%: install
+	$(BIN)/pytest tests/gateway --through $* $(TEST_ARGS)
 
 lint: install ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

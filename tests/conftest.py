@@ -64,3 +64,16 @@ def broker(running_broker):
 
     wipe(running_broker.address)
     return running_broker
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--through",
+        choices=["kafka", "tls"],
+        help="Run only the page's tests, on the Kafka runtime or behind a proxy that ends TLS.",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--through"):
+        items[:] = [item for item in items if "page" in item.fixturenames]

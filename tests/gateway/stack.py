@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from flakeband.api.client import project_path
 from flakeband.backtest import history_events
+from flakeband.broker import Connection
 from flakeband.cli import main
 from flakeband.events import Batch, QuarantineList
 from flakeband_services.gateway import service as gateway
@@ -35,23 +36,34 @@ def until(look, seconds=60):
 
 
 class Stack:
-    def __init__(self, directory, cleanup, **access):
+    def __init__(self, directory, cleanup, kafka=None, **access):
         self.directory, self.ahead = directory, 0
         self._names = count(1)
         self.supervisor = supervisor = Supervisor()
         self.warehouse = cleanup.enter_context(closing(Warehouse(f"chdb://{directory}/history")))
-        self.log = cleanup.enter_context(
-            closing(EmbeddedRuntime(directory, supervisor, self.clock))
-        )
+        services = [scorer.build(), quarantine.build(), triage.build(directory / "models")]
+        services.append(history.build(self.warehouse))
+        self.log = cleanup.enter_context(closing(self._runtime(kafka, services)))
         service, self.app = gateway.build(self.log, self.warehouse, directory, self.clock, **access)
-        processors = [scorer.build(), quarantine.build(), triage.build(directory / "models")]
-        self.log.load([*processors, history.build(self.warehouse), service])
+        self.log.load([*services, service])
         listener = cleanup.enter_context(web.bind("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.url = self.page_url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         cleanup.callback(supervisor.stop)
         self.log.start()
         web.serve_http(self.app, listener, supervisor)
         self.http = cleanup.enter_context(httpx.Client(base_url=self.url, timeout=60))
+
+    def _runtime(self, kafka, services):
+        if not kafka:
+            return EmbeddedRuntime(self.directory, self.supervisor, self.clock)
+        from flakeband_services.runtime.cluster.shell import KafkaRuntime  # Faust is slow to load
+
+        processors = [processor for service in services for processor in service.processors]
+        sinks = {sink.name: sink.topics for service in services for sink in service.sinks}
+        connection = Connection.to(kafka)
+        return KafkaRuntime(
+            connection, self.supervisor, self.clock, processors, sinks, partitions=2
+        )
 
     def clock(self):
         return time.time_ns() // 1_000_000 + self.ahead

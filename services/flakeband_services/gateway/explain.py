@@ -2,10 +2,10 @@
 
 from msgspec.structs import asdict, replace
 
-from flakeband.api.answers import Run, TestDetail
+from flakeband.api.answers import Run, TestDetail, Way
 from flakeband.diagnosis.proof import proof_of_verdict
 from flakeband.events import Scorecard
-from flakeband.events.terms import DAY
+from flakeband.events.terms import ANY_SIGNATURE, DAY
 from flakeband.policy import Policy
 from flakeband.scoring.budget import derivation
 from flakeband.scoring.statistics import rate
@@ -35,7 +35,7 @@ def detail(scope: Scope, card: Scorecard) -> TestDetail:
         deadline=entry.deadline if entry else None,
         escalated=bool(entry and entry.escalated),
         ways=ways,
-        excused=sorted({way.signature for way in ways if way.excused}),
+        excused=_excused_signatures(card, ways),
         gate=advice.at_the_gate(card, ways, policy),
         outlook=advice.outlook(card, failing, policy),
         next_step=advice.next_step(card, entry, failing),
@@ -51,6 +51,12 @@ def detail(scope: Scope, card: Scorecard) -> TestDetail:
             "trend": policy.score.trend_weight,
         },
     )
+
+
+def _excused_signatures(card: Scorecard, ways: list[Way]) -> list[str]:
+    excused = {way.signature for way in ways if way.excused}
+    held_whole = any(ANY_SIGNATURE in hold.signatures for hold in card.holds)
+    return sorted(excused | {ANY_SIGNATURE} if held_whole and (excused or not ways) else excused)
 
 
 def _brought_up_to_date(card: Scorecard, recent: list[Run], policy: Policy) -> Scorecard:
