@@ -28,6 +28,7 @@ class Job:
         self._script = chain(script[1:], repeat(script[-1]))
         self._error, self._polluter, self._needs = error, polluter, needs
         self._commands, self.experiments = commands, []
+        self._other_error = fields.pop("other_error", FAULT)
         change = fields.pop("change", NO_CHANGE)
         self._results = story.results_of({TEST: "F"}, error, **fields)
         listing = story.backtest.listing(PROJECT, [TEST], reruns=True)
@@ -50,7 +51,7 @@ class Job:
         broken = self._polluter in experiment.tests
         lacking = self._needs and self._needs not in experiment.tests
         mark = "F" if broken else "X" if lacking else next(self._script)
-        error = {"F": self._error, "X": FAULT}.get(mark)
+        error = {"F": self._error, "X": self._other_error}.get(mark)
         return [*results[:-1], replace(results[-1], status=_STATUSES[mark], error_message=error)]
 
     def before(self, test_id):

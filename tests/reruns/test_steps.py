@@ -30,11 +30,28 @@ def test_a_new_flake_is_excused_after_both_questions():
     assert [e.purpose for e in job.experiments] == ["alone", *["repeat"] * 12, "in_order"]
 
 
-@pytest.mark.parametrize("story", [sound, quarantined])
-def test_a_test_that_never_passes_blocks_even_in_quarantine(story):
+@pytest.mark.parametrize(("story", "tries"), [(sound, 6), (quarantined, 9)])
+def test_a_test_that_never_passes_blocks_even_in_quarantine(story, tries):
     job = Job(story(), "F", branch="a")
     assert job.verdict == ("blocks", "never_passed")
-    assert job.settlement.tried[0].failures == 6
+    assert job.settlement.tried[0].failures == tries
+
+
+def test_another_error_of_a_frequent_flake_gets_no_more_tries():
+    assert Job(quarantined(), "F", error=FAULT, branch="a").settlement.tried[0].failures == 6
+
+
+def test_drift_and_a_branch_that_keeps_failing_send_a_known_flake_to_step_four():
+    drifting = quarantined().runs("...", model_version="1").runs("FF", FAULT, model_version="2")
+    repeating = quarantined().runs("FFFFF.", branch="a")
+    for story in drifting, repeating:
+        assert Job(story, "F..F.", branch="a").verdict == ("blocks", "fails_again")
+    assert Job(quarantined(), "F..F.", branch="a").verdict == ("excused", "known_flake")
+
+
+def test_a_race_that_is_first_seen_in_a_rerun_blocks():
+    job = Job(sound(), "FX.", branch="a", other_error="WARNING: DATA RACE")
+    assert job.verdict == ("blocks", "detected_fault")
 
 
 def test_a_change_that_makes_a_test_flaky_blocks_and_the_default_branch_records_it():

@@ -81,8 +81,8 @@ def test_the_probe_and_junit_give_one_signature_and_subtests_their_parameters(ga
     }
     assert probed == reported
     assert plain.keys() == probed.keys()
-    assert all(plain[each] == probed[each] for each in plain if "parts" not in each)
-    assert sum("city='Oslo'" in attempt.error_message for attempt in gateway.attempts) == 2
+    assert all(plain[each] == probed[each] for each in plain)
+    assert sum("city='Oslo'" in attempt.stack_trace for attempt in gateway.attempts) == 2
 
 
 def test_one_polluter_among_a_thousand_tests(here, monkeypatch):

@@ -104,3 +104,21 @@ def test_ctests_output_is_sent_redacted_unless_the_policy_says_no(here, gateway,
         False,
         False,
     )
+
+
+@pytest.mark.tools
+def test_under_run_one_subtests_flake_does_not_excuse_another(here, gateway, monkeypatch):
+    (here / "test_it.py").write_text(
+        "import os, unittest\nclass T(unittest.TestCase):\n    def test(self):\n"
+        "        for region in 'eu', 'ap':\n            with self.subTest(region=region):\n"
+        "                self.assertTrue(region != os.environ['MOOD'])\n"
+    )
+
+    def exit_code(mood):
+        monkeypatch.setenv("MOOD", mood)
+        return flakeband("run", "--", sys.executable, "-m", "pytest").exit_code
+
+    assert exit_code("eu") == 1
+    gateway.listing = quarantine(gateway.attempts)
+    assert "wide" not in gateway.listing.entries[0].excuses[0].why
+    assert (exit_code("eu"), exit_code("ap")) == (0, 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from flakeband.failures.detail import SUBTEST_MARK
 from flakeband.reports.ids import pytest_id
 from flakeband.reports.limits import MAX_OUTPUT, check_count
 from flakeband.reports.model import Case, Report, joined, numbered
@@ -133,15 +134,15 @@ class EventLog:
 
 
 def _fail(case: Case, event: _Event) -> None:
-    message = event.message
+    message, stack = event.message, event.stack
     if event.subtest:
         # Without its parameters, one subtest's flake would excuse another's failure.
-        message = f"subtest {event.subtest}: {message}"
+        stack = f"{stack}\n{SUBTEST_MARK}{event.subtest}"
     elif event.when != "call":
         phase = "teardown" if event.when == "teardown" else "setup"
         message = f'failed on {phase} with "{message}"'
     case.status = "fail"
     case.message = joined([case.message, message])
-    case.stack = f"{case.stack}\n{event.stack}" if case.stack else event.stack
+    case.stack = f"{case.stack}\n{stack}" if case.stack else stack
     # Twice what is published: a secret that this cut halves is then cut off after redaction.
     case.output = event.output[-2 * MAX_OUTPUT :] or case.output

@@ -15,6 +15,8 @@ ALONE = Step("alone")
 FEW_TESTS = 10
 # A test that is known to flake gets at most this many times the policy's tries in order.
 MOST_TRIES = 3
+# A known flake that surely fails this share of its runs gets half as many tries alone again.
+FREQUENT = 0.1
 
 
 def next_step(suspect: Suspect, stopped: str | None = None) -> Step | Settlement:
@@ -39,7 +41,7 @@ def _until_it_passes(suspect: Suspect, stopped: str | None) -> Step | Settlement
     """Steps 1 and 2."""
     numbers, in_order = suspect.policy.reruns, Step("in_order", suspect.before)
     step = None
-    if suspect.statuses(ALONE).count("fail") < numbers.alone:
+    if suspect.statuses(ALONE).count("fail") < _tries_alone(suspect):
         step = ALONE
     elif _may_need_earlier_tests(suspect) and len(suspect.statuses(in_order)) < numbers.in_order:
         step = in_order
@@ -52,6 +54,15 @@ def _until_it_passes(suspect: Suspect, stopped: str | None) -> Step | Settlement
     if lasting.rule == "known_flake" and not (same_in_last_job(suspect) or _on_probation(suspect)):
         return _settle(suspect, "lasting_flake", True, result, lasting)
     return _settle(suspect, "never_passed", False, result, reason=stopped if step else None)
+
+
+def _tries_alone(suspect: Suspect) -> int:
+    """A frequent flake can fail many times in a row. More tries excuse nothing without a pass."""
+    tries, facts = suspect.policy.reruns.alone, suspect.entry and suspect.entry.reruns
+    frequent = facts and facts.rate >= FREQUENT and len(suspect.trials) >= tries
+    if frequent and as_known_flake(suspect, suspect.failures).rule == "known_flake":
+        return tries + tries // 2
+    return tries
 
 
 def _may_need_earlier_tests(suspect: Suspect) -> bool:

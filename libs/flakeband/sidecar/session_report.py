@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from flakeband.failures.detail import SUBTEST_MARK
 from flakeband.reports.model import Case, Report
 
 
@@ -54,7 +55,7 @@ def read(path: Path, reports: Sequence[Report], own: Sequence[Report]) -> list[s
     for case in (case for report in reports for case in report.cases) if texts else ():
         known = texts.get((case.test_id, case.attempt))
         if known and case.status == "fail":
-            of_subtest = (known.message or "").startswith("subtest ")
+            of_subtest = f"\n{SUBTEST_MARK}" in (known.stack or "")
             if of_subtest or not (case.message or case.stack):
                 case.message, case.stack = known.message, known.stack
     doubts = [doubt for session in sessions for doubt in session.doubts]

@@ -126,6 +126,8 @@ def _judge_job(
         found = reruns.settle(results, attempts, listing, change)
         attempts, job = job_events(found.results, listing.content)
         ruling = with_reruns(ruling, found.settlements, attempts, listing.content, change)
+        if listing.content.version == 1:  # such a server would take a blocked run for a flake
+            attempts = [attempt for attempt in attempts if not attempt.uncounted]
         outcome.reruns, outcome.rerun_notes = found.settlements, found.notes
         outcome.obstacles += found.obstacles
     job.complete = first_job.complete = job.complete if complete is None else complete
