@@ -85,7 +85,7 @@ HOLD = {"signatures": ["any"], "reason": "why", "expires_at": DAY}
     [
         ("claim", TEST[:-1], {}, 404, f"did you mean {TEST}"),
         ("claim", SOUND, {}, 409, "nothing to claim"),
-        ("claim", TEST, {"actor": " "}, 422, "actor: is empty"),
+        ("claim", TEST, {"actor": " "}, 422, "a name is needed"),
         ("claim", TEST, {"note": "x"}, 422, "unknown field `note`"),
         ("verdict", TEST, {"verdict": "fixed"}, 422, "missing required field `root_cause`"),
         ("verdict", SOUND, {"verdict": "fixed", "root_cause": "defect"}, 409, "is green"),

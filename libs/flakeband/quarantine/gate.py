@@ -83,7 +83,7 @@ def _unlisted(attempt: Attempt) -> QuarantineEntry:
         sequence=0,
         at=0,
         band="green",
-        why="not quarantined",
+        why="it is not a known flake, so this failure counts as real",
     )
 
 

@@ -115,19 +115,19 @@ def new_signature(failure: Failure) -> Judgement | None:
 def own_evidence(failure: Failure) -> Judgement | None:
     if failure.independent_excuses:
         return None
-    why = "quarantined, but only on evidence from this very branch or commit"
+    why = "quarantined, but on evidence from this very branch or commit, which may be the cause"
     return Judgement(False, "own_evidence", why, failure.excuses[0].evidence)
 
 
 def repeated(failure: Failure) -> Judgement | None:
     excuse, branch = failure.independent_excuses[0], failure.branch
     if EVERY_BRANCH in excuse.worn_out_on:
-        why = "quarantined, but it now fails this way on every branch, too often for noise"
+        why = "quarantined, but it now fails this way on every branch, too often for chance"
     elif (
         branch in excuse.worn_out_on
         or WornOut(branch, failure.attempt.env_id) in excuse.worn_out_in
     ):
-        why = "quarantined, but this branch has failed this way too often for noise"
+        why = "quarantined, but this branch has failed this way too often for chance"
     else:
         return None
     return Judgement(False, "repeated", why)
@@ -174,7 +174,7 @@ def _what_is_new(failure: Failure) -> str:
     known = [e.pattern for e in failure.entry.excuses if e.signature == failure.signature]
     patterns, detail = [*filter(None, known), *_hold_patterns(failure)], detail_of(failure.attempt)
     if not patterns or not detail:
-        return "not known to flake in this way"
+        return "it has never flaked with this error"
     for pattern in patterns:
         if same_place(pattern, detail) and (values := other_value(pattern, detail)):
             usual, got = values

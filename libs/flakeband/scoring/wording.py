@@ -1,5 +1,7 @@
 """The scorer's decisions in words. The log, the page and chat all show these sentences."""
 
+from datetime import UTC, datetime
+
 from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband.policy import Policy
 from flakeband.scoring.assessment import Assessment
@@ -88,7 +90,7 @@ def _why_wide(excused: Excused) -> str:
 def _why_quarantined(test: TestState, policy: Policy) -> str:
     status = test.status
     if status.grounds:
-        text = _on_grounds(status.grounds)
+        text = _on_grounds(status.grounds, status.quarantined_since)
     else:
         assert status.manual is not None
         text = f"quarantined by {status.manual.actor}: {status.manual.reason}"
@@ -99,11 +101,13 @@ def _why_quarantined(test: TestState, policy: Policy) -> str:
     return text
 
 
-def _on_grounds(grounds: Grounds) -> str:
+def _on_grounds(grounds: Grounds, since: int | None) -> str:
+    day = datetime.fromtimestamp((since or 0) / 1000, UTC)
+    held = f"quarantined since {day.day} {day:%B %Y}" if since else "quarantined"
     if grounds.sentence:
-        return f"quarantined on {grounds.sentence}"
+        return f"{held}, on {grounds.sentence}"
     figures = {name: getattr(grounds, name) for name in grounds.__struct_fields__}
-    return f"quarantined when {_GROUNDS[grounds.rule].format_map(figures)}"
+    return f"{held}: {_GROUNDS[grounds.rule].format_map(figures)}"
 
 
 def _what_is_missing(test: TestState, found: Assessment, policy: Policy) -> str:

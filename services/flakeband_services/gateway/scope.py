@@ -54,7 +54,7 @@ class Scope:
     def signed(self, actor: str) -> str:
         """Callers name themselves, so the audit trail also keeps the token that they used."""
         if not (actor := actor.strip()):
-            raise HTTPException(422, "body: actor: is empty; the audit trail needs a name")
+            raise HTTPException(422, "a name is needed, for the audit trail")
         return actor if self.token in ("", actor) else f"{actor} via {self.token}"
 
     @property

@@ -68,7 +68,8 @@ def _print(summary: Summary, page: Page[TestRow], by: str) -> None:
     console.print(
         f"Expected green builds, counting flakes alone: {percent(summary.expected_green)}, or "
         f"{percent(summary.expected_green_quarantined)} with quarantine. Target: "
-        f"{percent(summary.green)}.\nBudget: {summary.derivation}.",
+        f"{percent(summary.green)}, for which each test may flake in {percent(summary.budget)} "
+        "of its runs.",
         style="dim",
     )
     if summary.pending:

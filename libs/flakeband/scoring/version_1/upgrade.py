@@ -3,6 +3,7 @@
 This builds today's types. Before those change again, it needs a frozen copy of them.
 """
 
+import re
 from collections import Counter
 from zlib import crc32
 
@@ -191,7 +192,10 @@ def _status(card: Card, history: History) -> Status:
     )
     if card.held:
         rule = card.rule if card.rule in ("score", "instability") else "evidence"
+        noise = re.search(r"noise was (\d+) of (\d+)", card.held_why)
         status.grounds = Grounds(rule, sentence=card.held_why)
+        if noise:
+            status.grounds = Grounds("evidence", hits=int(noise[1]), runs=int(noise[2]))
     if card.held or card.released_at is not None:
         status.kept_evidence = tuple(item for e in weighing.excuses for item in e.evidence)
         status.kept_summaries = {excuse.signature: excuse.summary for excuse in weighing.excuses}
