@@ -153,4 +153,4 @@ def test_replay_does_not_count_such_a_job_as_saved(tmp_path):
     *_, whole, short = [line for line in lines if line["type"] == "gate"]
     assert (whole["excused"], whole["obstacles"]) == ([TEST], [])
     assert story.neighbours[0] in short["obstacles"][0]
-    assert "Blocked: usual_run" in flakeband("replay", history).stdout
+    assert "Blocked: usual run" in flakeband("replay", history).stdout
