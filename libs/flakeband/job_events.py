@@ -2,26 +2,35 @@
 
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from hashlib import blake2b
 from operator import attrgetter
 from zlib import crc32
 
 from msgspec.structs import replace
 
-from flakeband.events import Attempt, BoardLoad, Excuse, Job, JobFailure, QuarantineList, Result
+from flakeband.events import (
+    Attempt,
+    BoardLoad,
+    Job,
+    JobFailure,
+    QuarantineEntry,
+    QuarantineList,
+    Result,
+    VersionGroup,
+)
 from flakeband.events.terms import DEFAULT_ENV, LAST_INSTANT, MAX_COUNT, UNKNOWN_SIGNATURE
 from flakeband.failures.detail import fitting_excuses
 from flakeband.failures.incidents import mark_incidents
+from flakeband.failures.job_limits import within_limits
 from flakeband.failures.output import split_output
 from flakeband.failures.reasons import derive_reason
 from flakeband.failures.signature import error_text, signature
 
 # These keep an attempt, and a job's event, under Kafka's default limit of a megabyte.
 MAX_TEXT = 32_000
-MAX_FAILURES = 2_000
-MAX_JOB_BYTES = 700_000
 JOB_MESSAGE, JOB_STACK = 1_000, 3_000
+MAX_VERSION_GROUPS, MAX_VERSION = 200, 100
 
 _COPIED = (
     "job_id", "run_id", "branch", "commit_sha", "change_id", "env_tier", "hardware_id",
@@ -31,9 +40,16 @@ _CONTEXT = attrgetter(*_COPIED, "default_branch", "env_id", "env_ambiguous")
 
 
 def job_events(
-    results: Sequence[Result], listing: QuarantineList, *, backfill: bool = False
+    results: Sequence[Result],
+    listing: QuarantineList,
+    *,
+    backfill: bool = False,
+    excused: Container[tuple[str, str]] = (),
 ) -> tuple[list[Attempt], Job]:
-    """`results` are those of one job, and not empty. A run's attempts come out together."""
+    """`results` are those of one job, and not empty. A run's attempts come out together.
+
+    `excused` holds the test and environment of each failure that a gate has excused.
+    """
     runs: dict[tuple[str, str | None, str | None], list[Result]] = {}
     for result in results:
         runs.setdefault((result.test_id, result.env_id, result.report_digest), []).append(result)
@@ -42,13 +58,13 @@ def job_events(
 
     attempts: list[Attempt] = []
     troubled: list[list[Attempt]] = []
-    passed: list[str] = []
+    passed: list[Result] = []
     skipped: list[str] = []
     for run in runs.values():
         first = run[0]
         if len(run) == 1 and first.status == "pass":
             attempts.append(stamp(first, first.attempt or 1, 1))
-            passed.append(first.test_id)
+            passed.append(first)
             continue
         numbered = _numbered(run)
         size = sum(result.status != "skip" and not result.uncounted for _, result in numbered)
@@ -60,7 +76,7 @@ def job_events(
         if any(attempt.status == "fail" for attempt in stamped):
             troubled.append(stamped)
         elif size:
-            passed.append(first.test_id)
+            passed.append(first)
         else:
             skipped.append(first.test_id)
 
@@ -69,10 +85,14 @@ def job_events(
     for stamped in troubled:
         _share_signature(stamped)
     mark_incidents(failed, tests, listing.policy.incident)
-    flakes = {entry.test_id: entry.excuses for entry in listing.entries if not entry.causes}
-    job = _job(attempts, [_failure(run, flakes) for run in troubled])
+    entries = {entry.test_id: entry for entry in listing.entries} if troubled else {}
+    job = _job(attempts, [_failure(run, entries.get(run[0].test_id), excused) for run in troubled])
+    if any(result.model_version or result.data_version for result in passed):
+        passed.sort(key=lambda result: (result.model_version or "", result.data_version or ""))
+        sizes = list(Counter(map(_versions, passed)).items())[:MAX_VERSION_GROUPS]
+        job.versions = [VersionGroup(*versions, size) for versions, size in sizes]
     job.passed, job.skipped = len(passed), len(skipped)
-    job.passed_tests = pack_hashes([*map(name_hash, passed)])
+    job.passed_tests = pack_hashes([name_hash(result.test_id) for result in passed])
     job.skipped_tests = pack_hashes([*map(name_hash, skipped)]) or None
     job.suite = results[0].suite
     job.complete = False if any(result.cut_short for result in results) else None
@@ -194,8 +214,18 @@ def _share_signature(run: list[Attempt]) -> None:
             attempt.signature, attempt.fail_reason = last.signature, last.fail_reason
 
 
-def _failure(run: list[Attempt], flakes: dict[str, list[Excuse]]) -> JobFailure:
+def _versions(run: Result | Attempt) -> tuple[str | None, str | None]:
+    model, data = run.model_version or "", run.data_version or ""
+    return model[:MAX_VERSION] or None, data[:MAX_VERSION] or None
+
+
+def _failure(
+    run: list[Attempt], entry: QuarantineEntry | None, excused: Container[tuple[str, str]]
+) -> JobFailure:
     last = [attempt for attempt in run if attempt.status == "fail"][-1]
+    causes = entry.causes if entry else []
+    drift = next((c for c in causes if c.kind == "drift" and c.env_id == last.env_id), None)
+    model_version, data_version = _versions(last)
     return JobFailure(
         test_id=last.test_id,
         signature=last.signature or UNKNOWN_SIGNATURE,
@@ -204,13 +234,18 @@ def _failure(run: list[Attempt], flakes: dict[str, list[Excuse]]) -> JobFailure:
         hardware_id=last.hardware_id,
         passed_on_retry=any(attempt.status == "pass" for attempt in run),
         incident=any(attempt.incident for attempt in run),
-        known_flake=bool(fitting_excuses(flakes.get(last.test_id, ()), last)),
+        known_flake=bool(entry and not causes and fitting_excuses(entry.excuses, last)),
+        excused=(last.test_id, last.env_id) in excused,
         board_flagged=last.board_flagged,
         error_message=last.error_message and shorten(last.error_message, JOB_MESSAGE),
         stack_trace=last.stack_trace and shorten(last.stack_trace, JOB_STACK),
         clock_offset_ms=last.clock_offset_ms,
         test_file=last.test_file,
         test_owner=last.test_owner,
+        model_version=model_version,
+        data_version=data_version,
+        broken=any(cause.kind == "broken" for cause in causes),
+        drift=f"{drift.before} became {drift.after}" if drift else None,
     )
 
 
@@ -235,25 +270,8 @@ def _job(attempts: list[Attempt], failures: list[JobFailure]) -> Job:
         job_url=first.job_url,
         flaky=flaky,
         failed=len(failures) - flaky,
-        failures=_within_limits(failures),
+        failures=within_limits(failures),
         boards=[BoardLoad(board, runs) for board, runs in sorted(boards.items())],
         policy_version=first.policy_version,
         backfill=first.backfill,
     )
-
-
-def _within_limits(failures: list[JobFailure]) -> list[JobFailure]:
-    """Text goes first, then whole failures. The attempts still hold all of it."""
-    kept: list[JobFailure] = []
-    described: set[str] = set()
-    size = 0
-    for failure in sorted(failures, key=lambda failure: failure.passed_on_retry)[:MAX_FAILURES]:
-        if failure.signature in described or size > MAX_JOB_BYTES * 0.6:
-            failure.error_message = failure.stack_trace = None
-        described.add(failure.signature)
-        texts = failure.test_id, failure.test_file, failure.error_message, failure.stack_trace
-        size += 100 + sum(len(text.encode(errors="replace")) for text in texts if text)
-        if size > MAX_JOB_BYTES:
-            break
-        kept.append(failure)
-    return kept

@@ -169,15 +169,14 @@ def test_a_jobs_causes_come_in_priority_order_and_a_label_can_be_corrected(page,
     assert urlsplit(main.get_by_text("Open in CI").get_attribute("href")).path == f"/{job}"
 
     button(main, "Correct labels").first.click()
-    for box in dialog.get_by_role("checkbox").all():
-        box.set_checked(box.get_attribute("value") == "TEST_BUG")
+    dialog.get_by_role("radio", name="Test bug").check()
     dialog.get_by_label("Your name").fill("@qa")
     button(dialog, "Correct labels").click()
 
     expect(main).to_contain_text("Set by ")
     corrected = {c["cause_id"]: c["labels"] for c in robots.get("job", id=job)["causes"]}
     assert [each["label"] for each in corrected[causes[0]["cause_id"]]] == ["TEST_BUG"]
-    assert "TEST_BUG" in robots.get("audit")["items"][0]["detail"]
+    assert "as Test bug" in robots.get("audit")["items"][0]["detail"]
 
 
 def test_filters_and_pages_live_in_the_address(page, visit):

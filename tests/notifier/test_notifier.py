@@ -227,6 +227,13 @@ def test_an_outage_that_fails_job_after_job_is_told_once_an_hour(office):
     assert told == ["job-0", "job-6", "i"]
 
 
+def test_an_incident_with_a_new_cause_reaches_those_who_hear_only_of_new_causes(office):
+    chat = office.chat("webhook", 'events = ["new_cause"]')
+    office.tell(incident(finding_id="old", cause_id="a"), incident(cause_id="b", new=True))
+    office.wait(5)
+    assert [event["data"]["cause_id"] for event in chat.messages[0]["events"]] == ["b"]
+
+
 def test_a_burst_that_never_ends_is_sent_anyway(office):
     chat = office.chat("webhook")
     for second in range(31):

@@ -231,13 +231,23 @@ def test_a_signal_reaches_the_runner_and_the_job_is_not_green(here, gateway, num
     assert gateway.jobs[0].blocked
 
 
+def test_failures_past_the_jobs_limit_stay_with_their_cause(here, gateway, monkeypatch):
+    monkeypatch.setattr("flakeband.failures.job_limits.MAX_FAILURES", 3)
+    refused = {f"db{n}": "ConnectionRefusedError: db refused" for n in range(8)}
+    (here / "a.xml").write_text(junit(flaky=FLAKE, **refused, other=FAULT))
+    said = flakeband("gate", "a.xml").stdout
+    assert (said.count("  cause:"), said.count("8 tests failed this way")) == (3, 1)
+    causes = answer("gate", "a.xml")["causes"]
+    assert sorted((c["failures"], c["blocking"]) for c in causes) == [(1, 0), (1, 1), (8, 8)]
+
+
 def test_failures_are_shown_by_cause_with_what_blocks_first(here, gateway):
     refused = {f"db{n}": f"ConnectionRefusedError: db:{5000 + n} refused" for n in range(12)}
     (here / "a.xml").write_text(junit(flaky=FLAKE, other=FAULT, **refused))
     lines = flakeband("gate", "a.xml", "--summary", "s.md").stdout.splitlines()
     causes = [line for line in lines if line.startswith("  cause:")]
     assert len(causes) == (here / "s.md").read_text().count("**Cause:**") == 3
-    assert any("12 tests; INFRASTRUCTURE" in line for line in causes[:2])
+    assert any("12 tests failed this way. Infrastructure: the error says" in line for line in lines)
     assert FLAKE in causes[2]
     assert "    and 7 more, of which 7 block; --json lists them all" in lines
     assert sorted(cause["failures"] for cause in answer("gate", "a.xml")["causes"]) == [1, 1, 12]

@@ -30,7 +30,7 @@ def test_the_owner_is_the_policys_then_codeowners_then_the_main_author(gateway, 
     assert failure(gateway, here).test_owner == "author@example.com"
     assert gateway.attempts[0].test_owner == "author@example.com"
     (here / "CODEOWNERS").write_bytes(b"\xef\xbb\xbf* @all\r\n/tests/ @shop/qa @other\r\n")
-    assert failure(gateway, here).test_owner == "@shop/qa"
+    assert failure(gateway, here).test_owner == "@shop/qa @other"
     gateway.rules('[[tests]]\nmatch = "shop::*"\nowner = "@cart"')
     assert failure(gateway, here).test_owner == "@cart"
 
@@ -50,6 +50,25 @@ def test_a_shallow_clone_blames_nothing_on_its_oldest_commit(
     monkeypatch.chdir(here / "clone")
     found = failure(gateway, here / "clone")
     assert (found.test_owner, found.committers) == (None, committers)
+
+
+@pytest.mark.parametrize("error", ["assert 3 == 4", "TypeError: no len()"])
+def test_a_branch_that_breaks_product_code_is_its_authors_regression(
+    gateway, repository, here, error
+):
+    repository.git("checkout", "-qb", "change")
+    repository.commit({"src/cart.py": "3\n"}, by="changer")
+    (here / "a.xml").write_text(junit(a=f'File "/ci/tests/shop.py", line 3, in test_a\n{error}'))
+    said = flakeband("gate", "a.xml").stdout
+    assert "Regression: the change left these tests as they were" in said
+    assert "Ask changer@example.com (made the change)." in said
+    flakeband("publish", "a.xml")
+    assert gateway.jobs[-1].authors == ["changer@example.com"]
+
+
+def test_on_the_default_branch_the_change_is_the_last_commit(gateway, here):
+    failure(gateway, here)
+    assert gateway.jobs[-1].authors == ["bystander@example.com"]
 
 
 def test_git_is_asked_no_more_once_its_time_is_spent(here):

@@ -1,3 +1,3 @@
-from tests.gateway.conftest import stack
+from tests.gateway.conftest import browser, page, stack, visit
 
-__all__ = ["stack"]
+__all__ = ["browser", "page", "stack", "visit"]

@@ -48,6 +48,54 @@ def test_one_kind_of_crash_in_unrelated_code_is_two_causes():
     assert cluster([cart, mail]) == [0, 1]
 
 
+def pytest_assert(name, statement, said, *before):
+    source = "".join(f"        {line}\n" for line in before)
+    stack = f"    def test_{name}():\n{source}>       {statement}\nE       {said}\n\n"
+    return said, f"{stack}tests/test_{name}.py:{len(name)}: AssertionError"
+
+
+NAMES = [f"{verb}_{noun}" for verb in ("shows", "mails", "sums") for noun in "VWXYZ"]
+
+
+def test_asserts_on_what_one_function_returns_are_one_cause():
+    money = [
+        pytest_assert(name, f"assert money({n}) == '{n}.00'", f"assert '{n}.0' == '{n}.00'")
+        for n, name in enumerate(NAMES)
+    ]
+    money.append(pytest_assert("kept", "assert got == 'x'", "assert 'y' == 'x'", "got = money(1)"))
+    others = [
+        pytest_assert("stock", "assert len(shelf()) == 3", "assert 2 == 3"),
+        pytest_assert("greeting", "assert len(greet('Al')) == 9", "assert 0 == 9"),
+    ]
+    assert cluster(money + others) == [0] * 16 + [1, 2]
+
+
+@pytest.mark.parametrize("said", ["assert 500 == 200", "assert 'draft' == 'paid'"])
+def test_asserts_that_saw_the_same_rare_values_are_one_cause(said):
+    texts = [pytest_assert(name, f"assert {name}.state == wanted", said) for name in NAMES]
+    assert cluster(texts) == [0] * 15
+
+
+@pytest.mark.parametrize(
+    ("error", "values"),
+    [
+        ("ConnectionRefusedError: connection to localhost:{} refused", (5432, 6379)),
+        ("OSError: [Errno 111] Connect call failed ('127.0.0.1', {})", (5432, 6379)),
+        ("db_test.go:12: dial tcp 127.0.0.1:{}: connect: connection refused", (5432, 6379)),
+        ("urllib.error.HTTPError: HTTP Error {}", (401, 404)),
+        ("HTTPError: {} Client Error for url: http://shop/cart", (401, 404)),
+        ("assert {} == 200", (401, 404)),
+    ],
+)
+def test_another_port_or_status_is_another_cause(error, values):
+    assert cluster([(error.format(value), None) for value in values * 2]) == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("ports", [(41234, 52345), range(5000, 5012)])
+def test_ports_that_tests_picked_are_one_cause(ports):
+    assert set(cluster([(f"ConnectionRefusedError: port {port}", None) for port in ports])) == {0}
+
+
 def test_failures_with_no_text_stand_together_and_apart_from_the_rest():
     assert cluster([(None, None), ("KeyError: 'a'", None), ("", "")]) == [0, 1, 0]
     assert cluster([]) == []

@@ -58,7 +58,7 @@ def test_with_no_server_it_labels_what_text_can_tell_and_says_what_it_cannot(tmp
     path = report(tmp_path, a=refused, b=refused, c=FAULT)
     shown = cli("triage", path, "--policy", tmp_path / "policy.toml").stdout
     assert "3 failures, 2 causes" in shown
-    assert shown.index("INFRASTRUCTURE") < shown.index("#ops") < shown.index("label    none")
+    assert shown.index("Infrastructure") < shown.index("#ops") < shown.index("label    none")
     assert "Without history it cannot tell a regression from a new bug" in shown
 
 
@@ -86,7 +86,7 @@ def test_a_correction_changes_the_job_its_route_and_later_jobs(stack):
     assert (labels_of(cause), cause["tests"]) == ([("NEW_BUG", "rules")], [AWKWARD])
 
     done = project.cli("label", cause["cause_id"], "environment", "--as", "@cart")
-    assert "ENVIRONMENT (100%): set by @cart" in done.stdout
+    assert "Environment (100%): set by @cart" in done.stdout
     assert "\x1b" not in done.stdout
     project.publish(story.job({TEST: "F"}, FAULT))
     for job in "job-3", "job-4":
@@ -94,6 +94,28 @@ def test_a_correction_changes_the_job_its_route_and_later_jobs(stack):
         assert labels_of(cause) == [("ENVIRONMENT", "person")]
         assert [route["to"] for route in cause["routes"]] == ["#ops"]
     assert [each["jobs"] for each in project.get("causes", days=3660)["items"]] == [2]
+
+
+def test_a_correction_shows_in_the_log_until_it_is_withdrawn(stack, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FLAKEBAND_STATE_DIR", str(tmp_path / "state"))
+    story = sound(runs=2).job({TEST: "F"}, FAULT)
+    project, path = stack.project(story), report(tmp_path, a=FAULT, b="disk on fire")
+    [cause] = project.get("job", id="job-3")["causes"]
+    name = cause["cause_id"]
+    assert "nobody has corrected" in project.cli("label", name, "--withdraw", "--as", "@qa").stderr
+
+    project.cli("label", name, "Test bug", "--as", "@qa")
+    project.publish(story.job({TEST: "F"}, FAULT))
+    assert project.cli("gate", path).stdout.count("Test bug: set by @qa") == 1
+
+    project.cli("label", name, "--withdraw", "--as", "@qa")
+    stack.settle()
+    assert "Test bug" not in project.cli("gate", path).stdout
+    for job in "job-3", "job-4":
+        assert labels_of(*project.get("job", id=job)["causes"]) == [("REGRESSION", "rules")]
+    assert project.get("label-examples")["items"] == []
+    assert "withdrew the labels" in project.get("audit")["items"][0]["detail"]
 
 
 def test_an_unknown_job_or_cause_and_a_bad_model_are_refused(stack):
@@ -158,7 +180,7 @@ def test_a_model_is_trained_from_a_file_and_stored_as_json(tmp_path):
     assert "precision, recall" in trained.stdout
     assert json.loads((out / "model.json").read_text())["version"] == 1
     path = report(tmp_path, a=OWN_ERRORS["ENVIRONMENT"])
-    assert "ENVIRONMENT" in cli("triage", path, "--model", out).stdout
+    assert "Environment" in cli("triage", path, "--model", out).stdout
 
     (out / "model.json").write_text('{"version": 2}')
     assert "not a model that this version reads" in cli("triage", path, "--model", out).stderr

@@ -4,10 +4,10 @@ import msgspec
 import pytest
 
 from flakeband.events import Cluster, Correction, Finding
+from flakeband.failures.symptoms import symptom
 from flakeband.job_events import job_events
 from flakeband.triage import register
 from flakeband.triage.labels import acted_on, by_rules
-from flakeband.triage.symptoms import symptom
 from tests.builders import FAULT, PROJECT, TEST, Story
 
 POLICY = """
@@ -31,8 +31,8 @@ REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused"
 class Triage:
     """Folds each job of a story through the register, which is stored and read back each time."""
 
-    def __init__(self):
-        self.story, self.state, self.findings = Story(POLICY), None, []
+    def __init__(self, neighbours=30):
+        self.story, self.state, self.findings = Story(POLICY, neighbours), None, []
 
     def job(self, marks, error=FAULT, committers=(), **fields):
         results = self.story.results_of(marks, error, **fields)
@@ -40,6 +40,19 @@ class Triage:
         for failure in self.last.failures:
             failure.committers = list(committers)
         return self.take(self.last)
+
+    def failing(self, errors, authors=(), **fields):
+        """One job in which each of these tests fails with its own error."""
+        results = self.story.results_of(dict.fromkeys(errors, "F"), **fields)
+        for result in results:
+            result.error_message = errors.get(result.test_id)
+        _, self.last = self.story.sequence.events(results)
+        self.last.authors = list(authors)
+        return self.take(self.last)
+
+    def correct(self, cause, *labels, at=1):
+        known = {"correction_id": str(at), "project": PROJECT, "actor": "@cart", "at": at}
+        self.take(Correction(cause_id=cause.cause_id, keys=cause.keys, labels=[*labels], **known))
 
     def runs(self, marks, **fields):
         return [self.job({TEST: mark}, **fields) for mark in marks][-1]

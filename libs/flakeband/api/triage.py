@@ -21,12 +21,14 @@ class JobDetail(Struct, kw_only=True):
 
 
 class LabelOrder(Struct, kw_only=True, forbid_unknown_fields=True):
-    """The right labels for a cause, the main one first."""
+    """The right labels for a cause, the main one first. An empty list withdraws a correction."""
 
     cause_id: Annotated[str, Meta(max_length=200)]
-    labels: Annotated[list[Label], Meta(min_length=1, max_length=6)]
+    labels: Annotated[list[Label], Meta(max_length=6)]
     actor: Actor
     reason: Remark = ""
+    # The job in which it was seen, where that is known.
+    job_id: str | None = None
 
 
 class ModelPush(Struct, kw_only=True, forbid_unknown_fields=True):

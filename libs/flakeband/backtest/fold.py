@@ -19,6 +19,7 @@ from flakeband.scoring.scorecard import for_gates, scorecard
 from flakeband.scoring.state import TestState
 from flakeband.scoring.step import step
 from flakeband.triage import project as projects
+from flakeband.triage.announcements import incidents
 
 
 class Backtest:
@@ -67,7 +68,7 @@ class Backtest:
         if job is not None:
             known = self._projects.get(job.project)
             self._projects[job.project], emitted = projects.step(known, job, policies)
-            outputs += emitted
+            outputs += [*incidents(job, self.policy), *emitted]
         return outputs
 
     def state(self, project: str, test_id: str) -> TestState:

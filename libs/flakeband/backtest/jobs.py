@@ -19,7 +19,7 @@ class JobSequence:
         self._known = listing
         self._backfill = backfill
         self._project: projects.Project | None = None
-        # What the last job showed of the project: incidents, boards, and the suite's size.
+        # What the last job showed of the project: its boards, and the suite's size.
         self.findings: Sequence[Event] = ()
 
     def events(self, results: list[Result]) -> tuple[list[Attempt], Job]:

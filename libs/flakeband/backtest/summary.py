@@ -76,6 +76,7 @@ class Summariser:
         summary.attempts += len(attempts)
         summary.red_jobs += bool(excused or blocking)
         summary.saved_jobs += bool(excused and not blocking)
+        summary.incidents += any(failure.incident for failure in job.failures)
         summary.failures += len(excused) + len(blocking)
         summary.excused += len(excused)
         rules = Counter(summary.blocked_by_rule) + Counter(d.rule for d in blocking)
@@ -136,10 +137,8 @@ class Summariser:
                 held = summary.held.setdefault(test, Held(test, output.at, output.why))
                 held.times += output.quarantined
                 held.still_held = output.quarantined
-        elif isinstance(output, Finding):
-            summary.incidents += output.kind == "incident"
-            if output.kind == "board_flagged" and output.hardware_id:
-                summary.bad_boards[output.hardware_id] = output.summary
+        elif isinstance(output, Finding) and output.kind == "board_flagged" and output.hardware_id:
+            summary.bad_boards[output.hardware_id] = output.summary
 
 
 def changes_quarantine(transition: BandTransition) -> bool:

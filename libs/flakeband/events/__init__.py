@@ -8,6 +8,7 @@ from flakeband.events.attempts import (
     JobFailure,
     Reproduction,
     Result,
+    VersionGroup,
 )
 from flakeband.events.cards import (
     BandTransition,
@@ -38,7 +39,16 @@ from flakeband.events.lists import (
     Suite,
     UsualRun,
 )
-from flakeband.events.triage import Cluster, Correction, Labelled, LabelModel, Route, Sighting
+from flakeband.events.triage import (
+    Cluster,
+    CorrectedCause,
+    Correction,
+    ErrorCount,
+    Labelled,
+    LabelModel,
+    Route,
+    Sighting,
+)
 
 Event = (
     Attempt
@@ -68,8 +78,10 @@ __all__ = [
     "Cause",
     "Cluster",
     "Command",
+    "CorrectedCause",
     "Correction",
     "DeadLetter",
+    "ErrorCount",
     "Event",
     "Evidence",
     "Excuse",
@@ -102,5 +114,6 @@ __all__ = [
     "SignatureCount",
     "Suite",
     "UsualRun",
+    "VersionGroup",
     "WornOut",
 ]

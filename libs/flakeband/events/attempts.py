@@ -159,7 +159,7 @@ class JobFailure(Struct, kw_only=True, omit_defaults=True):
     board_flagged: bool = False
     # What the gate said, where one ran.
     excused: bool = False
-    # Shortened, and kept only on the first failure of each signature.
+    # Shortened. After a signature's first failure, only a line of error that differs is kept.
     error_message: str | None = None
     stack_trace: str | None = None
     clock_offset_ms: float | None = None
@@ -168,6 +168,21 @@ class JobFailure(Struct, kw_only=True, omit_defaults=True):
     # Who last changed the project files in the stack.
     committers: list[str] = []
     reproduction: Reproduction | None = None
+    # How many more failures like it did not fit in the job's event.
+    unlisted: Count = 0
+    model_version: str | None = None
+    data_version: str | None = None
+    # What the list said: the test fails on the default branch, or since these versions changed.
+    broken: bool = False
+    drift: str | None = None
+
+
+class VersionGroup(Struct):
+    """So many of a job's `passed_tests`, in their order, ran with these versions."""
+
+    model_version: str | None
+    data_version: str | None
+    passed: Count
 
 
 class BoardLoad(Struct):
@@ -211,6 +226,10 @@ class Job(Struct, kw_only=True, omit_defaults=True):
     complete: bool | None = None
     # Of those that `failed`, how many the gate would have excused with the list of the time.
     known_flakes: Count = 0
+    # Who wrote the commits under test, the newest first. Named only where something failed.
+    authors: list[str] = []
+    # Empty where no test that passed has a model or data version.
+    versions: list[VersionGroup] = []
 
     @property
     def runs(self) -> int:

@@ -23,6 +23,11 @@ class Finding(Struct, kw_only=True):
     test_id: str | None = None
     tests: Count = 0
     backfill: bool = False
+    # Of an incident or a new cause: the cause, and its label as people read it.
+    cause_id: str | None = None
+    label: str | None = None
+    # The cause is new on the default branch. An incident may be so too.
+    new: bool = False
 
 
 class DeadLetter(Struct, kw_only=True):

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from flakeband.events.cards import Cause, Excuse, FailurePattern, Order, RerunFacts, standing_holds
 from flakeband.events.terms import Band, Count, Instant
+from flakeband.events.triage import CorrectedCause
 from flakeband.policy import Policy
 
 # Version 1 is release 1's. Map whatever you add to the list for it, in `release1.py`.
@@ -80,6 +81,7 @@ class Suite(Struct, kw_only=True):
     size: Count = 0
     boards: list[BoardHealth] = []
     usual_runs: list[UsualRun] = []
+    corrections: list[CorrectedCause] = []
 
 
 class PolicyVersion(Struct, kw_only=True):
@@ -105,3 +107,5 @@ class QuarantineList(Struct, kw_only=True):
     # How long accepted events have been waiting to reach this list; 0 under a minute.
     age_seconds: int = 0
     usual_runs: list[UsualRun] = []
+    # For the log's labels. They decide nothing.
+    corrections: list[CorrectedCause] = []

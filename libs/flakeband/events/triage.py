@@ -7,6 +7,14 @@ from msgspec import Struct
 from flakeband.events.terms import Count, Instant, Reason
 
 Label = Literal["INFRASTRUCTURE", "ENVIRONMENT", "FLAKY", "REGRESSION", "NEW_BUG", "TEST_BUG"]
+LABEL_NAMES: dict[Label, str] = {
+    "INFRASTRUCTURE": "Infrastructure",
+    "ENVIRONMENT": "Environment",
+    "FLAKY": "Flaky",
+    "REGRESSION": "Regression",
+    "NEW_BUG": "New bug",
+    "TEST_BUG": "Test bug",
+}
 # What history, or the job itself, shows about a cause. Text cannot tell any of these.
 Fact = Literal[
     "passed_on_retry",
@@ -25,6 +33,13 @@ class Labelled(Struct, frozen=True):
     confidence: float
     evidence: str
     source: Literal["rules", "model", "person"] = "rules"
+    # Drift is `ENVIRONMENT` with this set, since release 1's programs refuse any further label.
+    drift: bool = False
+
+
+class ErrorCount(Struct, frozen=True):
+    text: str
+    failures: Count
 
 
 class Route(Struct, frozen=True):
@@ -79,6 +94,17 @@ class Cluster(Struct, kw_only=True):
     default_branch: bool = True
     job_url: str | None = None
     backfill: bool = False
+    # Its commonest lines of error, and how many different ones it has.
+    errors: list[ErrorCount] = []
+    distinct_errors: Count = 0
+    # Who made the change that brought it.
+    authors: list[str] = []
+    # The change is known, edits none of its tests, and they are not known to be broken without it.
+    tests_untouched: bool = False
+    # The versions that changed under its tests, such as "model 1 became model 2".
+    drift: str | None = None
+    # Hashes by which its failures are known again, four bytes each.
+    keys: bytes | None = None
 
 
 class Correction(Struct, kw_only=True):
@@ -87,10 +113,24 @@ class Correction(Struct, kw_only=True):
     correction_id: str
     project: str
     cause_id: str
+    # Empty to withdraw the correction before it.
     labels: list[Label]
     at: Instant
     actor: str
     reason: str = ""
+    # The cause's, as the person saw it.
+    summary: str = ""
+    keys: bytes | None = None
+
+
+class CorrectedCause(Struct, kw_only=True):
+    """What a gate needs of a correction."""
+
+    cause_id: str
+    labels: list[Label]
+    at: Instant
+    why: str = ""
+    keys: bytes | None = None
 
 
 class LabelModel(Struct, kw_only=True):

@@ -11,9 +11,9 @@ from sklearn.cluster import HDBSCAN
 from flakeband.errors import FlakebandError
 from flakeband.events import Labelled
 from flakeband.events.triage import Fact
+from flakeband.failures.symptoms import Symptom, symptom
 from flakeband.triage.clustering import Text
 from flakeband.triage.model import Example, hints, predicted
-from flakeband.triage.symptoms import Symptom, symptom
 
 MAX_TOKENS = 256
 BATCH = 8

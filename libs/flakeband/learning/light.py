@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from flakeband.failures.symptoms import symptom
 from flakeband.triage.model import MAX_TERMS, Example, LightModel, Regression, features
-from flakeband.triage.symptoms import symptom
 
 
 def train_light(examples: Sequence[Example]) -> LightModel:

@@ -9,10 +9,10 @@ from msgspec import Struct
 from flakeband.errors import FlakebandError
 from flakeband.events import Labelled
 from flakeband.events.triage import Label
+from flakeband.failures.symptoms import symptom
 from flakeband.triage.causes import Labeller
 from flakeband.triage.labels import acted_on
 from flakeband.triage.model import Example
-from flakeband.triage.symptoms import symptom
 
 FEWEST_EXAMPLES = 20
 LATER_SHARE = 0.25

@@ -82,6 +82,7 @@ class ListBuilder:
             flagged_boards=[board.hardware_id for board in self.suite.boards if board.flagged],
             entries=[entry for _, entry in sorted(entries.items())],
             usual_runs=self.suite.usual_runs,
+            corrections=self.suite.corrections,
         )
 
 

@@ -100,7 +100,9 @@ class Intake:
         return list(self._outgoing(results))
 
     def name_people(self, attempts: Sequence[Attempt], job: Job, policy: Policy) -> None:
-        name_people(attempts, job, policy, self.ownership, self._authors)
+        settings, ci = self.context.settings, self.context.ci
+        base = settings.base or ci.base or ci.trunk or policy.default_branch
+        name_people(attempts, job, policy, self.ownership, self._authors, base)
 
     def history(self, path: Path) -> Iterator[Result]:
         """History lines tell their own context. Flags only fill what they leave out."""

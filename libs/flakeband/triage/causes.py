@@ -1,56 +1,94 @@
 """A job's failures as a few causes, each labelled, ranked and routed."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
 from flakeband.changes import Change
-from flakeband.events import Cluster, Job, JobFailure, Labelled
+from flakeband.events import Cluster, CorrectedCause, ErrorCount, Job, JobFailure, Labelled
 from flakeband.events.triage import Fact
-from flakeband.failures.signature import headline
+from flakeband.failures.symptoms import Symptom, symptom
+from flakeband.job_events import pack_hashes, unpack_hashes
 from flakeband.policy import Policy
 from flakeband.triage import routing
 from flakeband.triage.clustering import Text, cluster
-from flakeband.triage.labels import by_rules
-from flakeband.triage.symptoms import Symptom, symptom
+from flakeband.triage.corrections import labels_of
+from flakeband.triage.drift import drift_of
+from flakeband.triage.identity import Member, covering_keys, members_of
+from flakeband.triage.labels import by_rules, in_view_of_the_change
 
 NAMED_TESTS = 100
 NAMED_PEOPLE = 3
+NAMED_ERRORS = 5
+NO_TEXT = "no error text"
 
 Labeller = Callable[[Symptom, Collection[Fact]], list[Labelled]]
 
 
 class Group(NamedTuple):
     cause: Cluster
-    failures: list[JobFailure]
+    members: list[Member]
 
 
-def grouped(job: Job, policy: Policy, labeller: Labeller = by_rules) -> list[Group]:
+def grouped(
+    job: Job,
+    policy: Policy,
+    labeller: Labeller = by_rules,
+    corrections: Sequence[CorrectedCause] = (),
+) -> list[Group]:
     """The causes as far as the job alone can tell, the most urgent first."""
-    groups = groups_of(job, policy)
+    groups = groups_of(job, policy, corrections)
     for group in groups:
-        group.cause.labels = labeller(symptom_of(group.cause), group.cause.facts)
+        group.cause.labels = group.cause.labels or labels_for(group.cause, labeller)
     return settled(groups, policy)
 
 
-def groups_of(job: Job, policy: Policy) -> list[Group]:
-    """Causes with no labels, priority or routes yet."""
-    texts: dict[str, Text] = {}
-    for failure in job.failures:
-        if failure.error_message or failure.stack_trace:
-            texts.setdefault(failure.signature, (failure.error_message, failure.stack_trace))
-    numbers = dict(zip(texts, cluster(list(texts.values())), strict=True))
-    members: dict[int | str, list[JobFailure]] = {}
-    for failure in job.failures:
-        members.setdefault(numbers.get(failure.signature, failure.signature), []).append(failure)
-    return [Group(_describe(job, each, texts, policy), each) for each in members.values()]
+def groups_of(job: Job, policy: Policy, corrections: Sequence[CorrectedCause] = ()) -> list[Group]:
+    """Causes with no priority or routes yet, and with labels only where a person gave them.
+
+    What a person has labelled is set apart first, whatever else fails in the job. So it is neither
+    lost in a larger cause, nor lends that one its label. `corrections` has the newest first.
+    """
+    ranks: dict[int, int] = {}
+    for rank, correction in enumerate(corrections):
+        ranks = dict.fromkeys(unpack_hashes(correction.keys), rank) | ranks
+    corrected: dict[int, list[Member]] = {}
+    others = []
+    for member in members_of(job.failures):
+        if found := [ranks[key] for key in member.found_by if key in ranks]:
+            corrected.setdefault(min(found), []).append(member)
+        else:
+            others.append(member)
+    groups = []
+    for rank, members in corrected.items():
+        cause = _describe(job, members, policy)
+        cause.cause_id, cause.labels = corrections[rank].cause_id, labels_of(corrections[rank])
+        groups.append(Group(cause, members))
+    taken = {correction.cause_id for correction in corrections}
+    for members in _clustered(others):
+        cause = _describe(job, members, policy)
+        cause.cause_id = unused_id(cause.cause_id, taken)
+        groups.append(Group(cause, members))
+    return groups
+
+
+def labels_for(cause: Cluster, labeller: Labeller = by_rules) -> list[Labelled]:
+    return in_view_of_the_change(labeller(symptom_of(cause), cause.facts), cause)
+
+
+def unused_id(wanted: str, taken: set[str]) -> str:
+    """Adds it to `taken`."""
+    while wanted in taken:
+        wanted += "+"
+    taken.add(wanted)
+    return wanted
 
 
 def settled(groups: list[Group], policy: Policy) -> list[Group]:
     """Give labelled causes their priority and routes, and put them in order."""
-    for cause, failures in groups:
-        levels = {policy.for_test(f.test_id).criticality or "normal" for f in failures}
+    for cause, members in groups:
+        levels = {policy.for_test(m.failure.test_id).criticality or "normal" for m in members}
         criticality = max(levels, key=routing.CRITICALITY.__getitem__)
         cause.priority, cause.priority_why = routing.priority(cause, criticality)
         cause.routes = routing.routes(cause, policy)
@@ -62,30 +100,51 @@ def symptom_of(cause: Cluster) -> Symptom:
     return symptom(cause.error_message, cause.stack_trace)._replace(reason=cause.fail_reason)
 
 
-def _describe(
-    job: Job, failures: list[JobFailure], texts: dict[str, Text], policy: Policy
-) -> Cluster:
-    counts = Counter(failure.signature for failure in failures)
-    typical = min(failures, key=lambda failure: (-counts[failure.signature], failure.signature))
-    message, stack = texts.get(typical.signature, (None, None))
+def _clustered(members: list[Member]) -> Iterable[list[Member]]:
+    texts: dict[tuple[str, str], Text] = {}
+    for member in members:
+        if any(member.text):
+            texts.setdefault((member.failure.signature, member.target), member.text)
+    numbers = dict(zip(texts, cluster(list(texts.values())), strict=True))
+    groups: dict[int | str, list[Member]] = {}
+    for member in members:
+        signature = member.failure.signature
+        groups.setdefault(numbers.get((signature, member.target), signature), []).append(member)
+    return groups.values()
+
+
+def _describe(job: Job, members: list[Member], policy: Policy) -> Cluster:
+    signatures: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    for member in members:
+        signatures[member.failure.signature] += member.runs
+        errors[member.error or NO_TEXT] += member.runs
+    typical = min(members, key=lambda m: (-signatures[m.failure.signature], m.failure.signature))
+    name = f"{typical.names[-1]} {typical.target}".rstrip()
+    failures = [member.failure for member in members]
+    facts = _facts(job, failures)
+    broken = _most(failures, lambda failure: failure.broken)
+    known_files = bool(job.changed_files) and _most(failures, lambda failure: failure.test_file)
     ungated = job.blocked is None and job.known_flakes > 0
     owners = [name for f in failures for name in _owners(f, policy)]
     return Cluster(
         project=job.project,
         job_id=job.job_id,
         job_key=job.job_key,
-        cause_id=blake2b(typical.signature.encode(), digest_size=6).hexdigest(),
+        cause_id=blake2b(name.encode(), digest_size=6).hexdigest(),
         at=job.started_at,
-        summary=headline(message, stack) or "no error text",
-        fail_reason=typical.fail_reason,
-        facts=_facts(job, failures),
-        failures=len(failures),
+        summary=typical.error or NO_TEXT,
+        fail_reason=typical.failure.fail_reason,
+        facts=facts,
+        failures=errors.total(),
         blocking=sum(
-            not (f.passed_on_retry or f.excused or (ungated and f.known_flake)) for f in failures
+            1 + f.unlisted
+            for f in failures
+            if not (f.passed_on_retry or f.excused or (ungated and f.known_flake))
         ),
         tests=list(dict.fromkeys(failure.test_id for failure in failures))[:NAMED_TESTS],
-        error_message=message,
-        stack_trace=stack,
+        error_message=typical.text[0],
+        stack_trace=typical.text[1],
         test_owners=_commonest(owners),
         committers=_commonest(who for failure in failures for who in failure.committers),
         boards=_commonest(failure.hardware_id for failure in failures),
@@ -94,6 +153,12 @@ def _describe(
         default_branch=job.default_branch,
         job_url=job.job_url,
         backfill=job.backfill,
+        errors=[ErrorCount(*each) for each in errors.most_common(NAMED_ERRORS)],
+        distinct_errors=len(errors),
+        authors=[] if broken else job.authors[:NAMED_PEOPLE],
+        tests_untouched=known_files and not broken and "test_changed" not in facts,
+        drift=drift_of(members),
+        keys=pack_hashes(covering_keys(members)),
     )
 
 
@@ -106,14 +171,18 @@ def _owners(failure: JobFailure, policy: Policy) -> list[str]:
 def _facts(job: Job, failures: list[JobFailure]) -> list[Fact]:
     """One flaky test among many that fail for good must not make their cause flaky."""
     edited = Change(frozenset(job.changed_files)).edited_test_file
-    shown_by: dict[Fact, int] = {
-        "passed_on_retry": sum(f.passed_on_retry for f in failures),
-        "known_flake": sum(f.known_flake for f in failures),
-        "incident": sum(f.incident for f in failures),
-        "flagged_board": sum(f.board_flagged for f in failures),
-        "test_changed": sum(bool(edited(f.test_id, f.test_file)) for f in failures),
+    shown_by: dict[Fact, Callable[[JobFailure], object]] = {
+        "passed_on_retry": lambda f: f.passed_on_retry,
+        "known_flake": lambda f: f.known_flake,
+        "incident": lambda f: f.incident,
+        "flagged_board": lambda f: f.board_flagged,
+        "test_changed": lambda f: edited(f.test_id, f.test_file),
     }
-    return [fact for fact, count in shown_by.items() if 2 * count > len(failures)]
+    return [fact for fact, shows in shown_by.items() if _most(failures, shows)]
+
+
+def _most(failures: list[JobFailure], holds: Callable[[JobFailure], object]) -> bool:
+    return sum((1 + f.unlisted) * (1 if holds(f) else -1) for f in failures) > 0
 
 
 def _commonest(names: Iterable[str | None]) -> list[str]:

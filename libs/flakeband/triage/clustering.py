@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from math import hypot, log, sqrt
 
-from flakeband.failures.frames import Frame
+from flakeband.failures.marks import marks, steps, target
 from flakeband.failures.signature import signature
+from flakeband.failures.symptoms import Symptom, symptom, words
 from flakeband.triage.linkage import Vector, link, root
-from flakeband.triage.symptoms import Symptom, place, symptom, words
 
 THRESHOLD = 0.49
+MOST_TARGETS = 4
 
 Text = tuple[str | None, str | None]
 
@@ -20,10 +21,10 @@ ASPECTS: tuple[tuple[float, Callable[[Symptom], list[str]]], ...] = (
     (11, lambda s: words(" ".join([s.message, *(frame.function for frame in s.frames)]))),
     (2, lambda s: [s.message]),
     (1, lambda s: words(s.error)),
-    (5, lambda s: _steps(s.product_frames[:3])),
-    (1, lambda s: _steps(s.frames)),
+    (5, lambda s: steps(s.product_frames[:3])),
+    (1, lambda s: steps(s.frames)),
     # The outermost frame is the test itself, and the rest are the way from there to the failure.
-    (1, lambda s: _steps(s.frames[:-1])),
+    (1, lambda s: steps(s.frames[:-1])),
     (1, lambda s: [word for f in s.frames[-1:] for word in words(f.function.split(".")[-1])]),
     (1, lambda s: [frame.file for frame in s.frames[-1:]]),
 )
@@ -35,27 +36,19 @@ def cluster(failures: Sequence[Text]) -> list[int]:
     texts = sorted({(message or "", stack or "") for message, stack in failures})
     symptoms = [symptom(*text) for text in texts]
     groups = _surely_one([[signature(*t), *marks(s)] for t, s in zip(texts, symptoms, strict=True)])
-    found = dict(zip(texts, link(_vectors(symptoms), groups, THRESHOLD), strict=True))
-    numbers: dict[int, int] = {}
+    groups = link(_vectors(symptoms), groups, THRESHOLD)
+    found = dict(zip(texts, _split_by_target(groups, [*map(target, symptoms)]), strict=True))
+    numbers: dict[tuple[int, str], int] = {}
     return [numbers.setdefault(found[m or "", s or ""], len(numbers)) for m, s in failures]
 
 
-def marks(failure: Symptom) -> list[str]:
-    """What, besides a signature, failures share only if they have one cause."""
-    if failure.reason == "ASSERTION" or not failure.error:
-        return []
-    found = []
-    # An outage, or a broken interface, surfaces at another place in each test.
-    if failure.reason != "CRASH" or (not failure.product_frames and " " in failure.error):
-        found.append(f"error {failure.error}")
-    # Several frames, since the innermost may only be where all such exceptions are made.
-    if site := _steps(failure.product_frames[:3]):
-        found.append(f"site {failure.error.partition(':')[0]} {site}")
-    return found
-
-
-def _steps(frames: Sequence[Frame]) -> list[str]:
-    return [f"{frame.function} {place(frame)}" for frame in frames]
+def _split_by_target(groups: Sequence[int], targets: Sequence[str]) -> list[tuple[int, str]]:
+    """Two ports are two services. A dozen are one outage, or ports that tests picked."""
+    spread = Counter(group for group, named in set(zip(groups, targets, strict=True)) if named)
+    return [
+        (group, named if 1 < spread[group] <= MOST_TARGETS else "")
+        for group, named in zip(groups, targets, strict=True)
+    ]
 
 
 def _surely_one(keys: Sequence[Sequence[str]]) -> list[int]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
-from flakeband.events import Correction, Labelled
+from flakeband.events import Cluster, Labelled
 from flakeband.events.terms import RootCause
 from flakeband.events.triage import Fact, Label
-from flakeband.triage.symptoms import Symptom, place
+from flakeband.failures.symptoms import Symptom, place
 
 # From here a label is acted on. Below it, it is only shown.
 CONFIDENT = 0.5
@@ -48,6 +48,7 @@ _FIXTURE_FUNCTION = re.compile(r"(?i)(^|\.)(set_?up|tear_?down)\w*$")
 # Mistakes that the test's own line can make without the product's help.
 _SLIP = re.compile(r"NameError|ReferenceError|SyntaxError|UnboundLocalError|is not defined")
 
+_DEFECTS: tuple[Label, ...] = "REGRESSION", "NEW_BUG"
 _HISTORY: dict[Fact, Labelled] = {
     "passed_on_retry": Labelled("FLAKY", 0.95, "it passed on a retry"),
     "known_flake": Labelled("FLAKY", 0.9, "its tests are known to flake in this way"),
@@ -66,9 +67,19 @@ def by_rules(failure: Symptom, facts: Collection[Fact], explained: float = 0) ->
     return ranked(found)
 
 
-def corrected(correction: Correction) -> list[Labelled]:
-    why = f"set by {correction.actor}" + (f": {correction.reason}" if correction.reason else "")
-    return [Labelled(label, 1.0, why, "person") for label in correction.labels]
+def in_view_of_the_change(labels: list[Labelled], cause: Cluster) -> list[Labelled]:
+    """What changed under the tests explains a failure that nothing else does."""
+    sure = acted_on(labels)
+    if not set(sure) <= {*_DEFECTS}:
+        return labels
+    if cause.drift:
+        drift = Labelled("ENVIRONMENT", 0.8, f"it began when {cause.drift}", drift=True)
+        return ranked([drift, *(each for each in labels if each.label not in _DEFECTS)])
+    if cause.tests_untouched and not sure:
+        # All that a gate knows, and all that the server does in a project's first job.
+        why = "the change left these tests as they were, and they are not known to fail without it"
+        return ranked([Labelled("REGRESSION", 0.6, why), *labels])
+    return labels
 
 
 def by_verdict(root_cause: RootCause, facts: Collection[Fact]) -> list[Label]:
@@ -99,7 +110,8 @@ def _by_text(failure: Symptom, facts: Collection[Fact]) -> Iterator[Labelled]:
         if said := sign.search(failure.error):
             # An assertion may only be quoting what it expected.
             quoted = failure.reason == "ASSERTION" and "expected" in failure.error.lower()
-            yield Labelled(label, 0.4 if quoted else confidence, f"the error says “{said[0]}”")
+            why = f"the error says “{_unmasked(said[0], failure.real_error)}”"
+            yield Labelled(label, 0.4 if quoted else confidence, why)
             if not quoted:
                 return
     if failure.product_frames:
@@ -115,6 +127,13 @@ def _by_text(failure: Symptom, facts: Collection[Fact]) -> Iterator[Labelled]:
         edited = "test_changed" in facts
         why = f"raised by the test's own code{where}"
         yield Labelled("TEST_BUG", 0.7 if edited else 0.4, why + ", which was edited" * edited)
+
+
+def _unmasked(words: str, real_error: str) -> str:
+    """These words of the masked error, as the test wrote them."""
+    pattern = r"\S+".join(map(re.escape, re.split("[#…]+", words)))
+    found = re.search(pattern, " ".join(real_error.split()))
+    return found[0] if found else words.replace("#", "…")
 
 
 def _defect(facts: Collection[Fact], confidence: float) -> list[Labelled]:

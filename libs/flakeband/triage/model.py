@@ -12,8 +12,8 @@ from msgspec import Meta, Struct
 
 from flakeband.events import Labelled
 from flakeband.events.triage import Fact, Label
+from flakeband.failures.symptoms import Symptom, words
 from flakeband.triage.labels import CONFIDENT, acted_on, by_rules, ranked
-from flakeband.triage.symptoms import Symptom, words
 
 MAX_TERMS = 2_000
 # A label is shown from here.
@@ -48,8 +48,10 @@ class LightModel(Struct, kw_only=True):
         for label, regression in self.labels.items():
             pulls = {term: regression.weights.get(term, 0) * size for term, size in seen.items()}
             odds = max(regression.bias + sum(pulls.values()), -50)
-            leading = sorted((t for t in pulls if pulls[t] > 0), key=pulls.__getitem__)[:-4:-1]
-            why = f"learned from {', '.join(leading)}" if leading else "the commonest label"
+            said = (term for term in pulls if pulls[term] > 0 and term.startswith("“"))
+            leading = ", ".join(sorted(said, key=pulls.__getitem__)[:-4:-1])
+            why = "people gave this label to failures like it"
+            why += f", with the words {leading}" if leading else ""
             chances[label] = 1 / (1 + exp(-odds)), why
         return predicted(chances, failure, facts)
 

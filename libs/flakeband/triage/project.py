@@ -1,19 +1,20 @@
-"""The step over a project's jobs: the suite's size and usual runs, its boards, and incidents."""
+"""The step over a project's jobs: the suite's size and usual runs, its boards, and corrections."""
 
 from collections.abc import Sequence
 from math import isfinite
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flakeband.events import BoardHealth, Correction, Event, Finding, Job, LabelModel, Suite
 from flakeband.events.terms import MAX_COUNT
-from flakeband.failures.signature import headline
 from flakeband.job_events import name_hash, passed_hashes
 from flakeband.policy import Policies, Policy
 from flakeband.stored_state import StateFormat
-from flakeband.triage import boards, recent_jobs
+from flakeband.triage import boards, corrections, recent_jobs
 from flakeband.triage.boards import Board
+from flakeband.triage.corrections import Corrections
 from flakeband.triage.recent_jobs import RecentJobs
 
 REMEMBERED_JOBS = 1024
@@ -26,15 +27,18 @@ class Seen(Struct, array_like=True):
 
     times: dict[str, int] = {}
 
+    def has(self, job: Job) -> bool:
+        return job.job_key[:16] in self.times
+
     def admits(self, job: Job) -> bool:
-        key = job.job_key[:16]
-        if key in self.times:
+        """A job that is older than all it remembers may be one that it has forgotten."""
+        if self.has(job):
             return False
         if len(self.times) == REMEMBERED_JOBS:
             if job.started_at <= min(self.times.values()):
                 return False
             del self.times[next(iter(self.times))]
-        self.times[key] = job.started_at
+        self.times[job.job_key[:16]] = job.started_at
         return True
 
 
@@ -48,6 +52,7 @@ class Project(Struct, array_like=True):
     recent: dict[str, RecentJobs] = {}
     # For each of `pipelines`, a hash of each job's environment and tests.
     counted: dict[str, list[int]] = {}
+    corrections: Corrections = {}
 
 
 def _from_version_1(data: bytes) -> bytes:
@@ -73,11 +78,13 @@ def step(
     project: Project | None, job: Job | Correction | LabelModel, policies: Policies
 ) -> tuple[Project, Sequence[Event]]:
     project = project or Project(Suite(project=job.project), Seen())
+    if isinstance(job, Correction):
+        return project, _corrected(project, job)
     if not isinstance(job, Job) or not project.seen.admits(job):
         return project, ()
     policy = policies(job.project, job.policy_version)
     project.jobs += 1
-    outputs: list[Event] = [*_incidents(job, policy)]
+    outputs: list[Event] = []
     for load in job.boards:
         board = boards.record(project.boards, job, load, project.jobs)
         was_flagged = board.health.flagged
@@ -90,11 +97,12 @@ def step(
         health = [project.boards[name].health for name in sorted(project.boards)]
         project.suite = Suite(
             project=job.project,
-            sequence=project.jobs,
+            sequence=max(project.jobs, project.suite.sequence + 1),
             at=job.started_at,
             size=size,
             boards=health,
             usual_runs=recent_jobs.usual_runs(project.recent),
+            corrections=project.suite.corrections,
         )
         outputs.append(project.suite)
     return project, outputs
@@ -116,27 +124,13 @@ def _suite_size(project: Project, job: Job) -> int:
     return max(pipelines.values())
 
 
-def _incidents(job: Job, policy: Policy) -> list[Finding]:
-    failures = [failure for failure in job.failures if failure.incident]
-    if not failures:
+def _corrected(project: Project, correction: Correction) -> list[Event]:
+    """The suite carries corrections to the list, so that a gate's log shows them."""
+    if not corrections.remember(project.corrections, corrections.corrected_cause(correction)):
         return []
-    first = failures[0]
-    error = headline(first.error_message, first.stack_trace) or "no error text"
-    return [
-        Finding(
-            finding_id=f"incident/{job.job_key}",
-            project=job.project,
-            kind="incident",
-            at=job.started_at,
-            summary=f"{len(failures)} of {job.runs} tests failed together: {error}",
-            owners=list(filter(None, [policy.bench_owner(first.hardware_id)])),
-            job_id=job.job_id,
-            job_url=job.job_url,
-            hardware_id=first.hardware_id,
-            tests=len(failures),
-            backfill=job.backfill,
-        )
-    ]
+    suite, listed = project.suite, corrections.for_gates(project.corrections)
+    project.suite = replace(suite, sequence=suite.sequence + 1, corrections=listed)
+    return [project.suite]
 
 
 def _board_finding(job: Job, health: BoardHealth, policy: Policy) -> Finding:

@@ -3,23 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+import msgspec
 from msgspec import Struct, field
 
-from flakeband.events import (
-    Cluster,
-    Correction,
-    Event,
-    Finding,
-    Job,
-    LabelModel,
-    Sighting,
-)
-from flakeband.job_events import name_hash, passed_hashes
+from flakeband.events import Correction, Event, Job, LabelModel, Sighting
+from flakeband.events.terms import UNKNOWN_SIGNATURE
+from flakeband.job_events import name_hash, pack_hashes, passed_hashes
 from flakeband.policy import Policies
 from flakeband.stored_state import StateFormat
-from flakeband.triage.causes import Group, Labeller, groups_of, settled, symptom_of
-from flakeband.triage.clustering import marks
-from flakeband.triage.labels import acted_on, by_rules, corrected
+from flakeband.triage import drift
+from flakeband.triage.announcements import announcements
+from flakeband.triage.causes import Group, Labeller, groups_of, labels_for, settled, unused_id
+from flakeband.triage.corrections import Corrections, corrected_cause, remember, standing
+from flakeband.triage.identity import for_any_target
+from flakeband.triage.labels import by_rules
 from flakeband.triage.project import Seen
 
 MAX_CAUSES = 1_000
@@ -28,7 +25,6 @@ MAX_TESTS = 200_000
 WATCHED_TESTS = 8
 # A cause comes and goes once it has left the default branch this often, each time soon.
 BRIEF_SPELLS, BRIEF_JOBS = 2, 2
-MAX_ANNOUNCED = 20
 
 
 class Known(Struct, array_like=True):
@@ -43,7 +39,8 @@ class Known(Struct, array_like=True):
     spell: int = 0
     brief_spells: int = 0
     passed_on_retry: int = 0
-    correction: Correction | None = None
+    # Who brought it to the default branch.
+    authors: list[str] = []
 
 
 class Register(Struct, array_like=True):
@@ -53,9 +50,27 @@ class Register(Struct, array_like=True):
     # Hashes of the tests that have passed, likewise.
     passed: dict[int, None] = {}
     model: LabelModel | None = None
+    corrections: Corrections = {}
+    last_passes: drift.LastPasses = field(default_factory=drift.LastPasses)
 
 
-STATE = StateFormat("causes", Register)
+def _from_version_1(data: bytes) -> bytes:
+    """Each cause held its own correction, and all failures with no text shared one key."""
+    seen, causes, passed, model = msgspec.msgpack.decode(data)
+    corrections, textless = {}, name_hash(UNKNOWN_SIGNATURE)
+    for name, known in causes.items():
+        _, keys, _, tests, *_, stored = known
+        if textless in keys:
+            keys[:] = tests
+        keys += for_any_target(keys)
+        if stored:
+            corrections[name] = corrected_cause(msgspec.convert(stored, Correction))
+            corrections[name].keys = pack_hashes(keys)
+        known[-1] = []
+    return msgspec.msgpack.encode([seen, causes, passed, model, corrections])
+
+
+STATE = StateFormat("causes", Register, _from_version_1)
 
 
 def step(
@@ -70,52 +85,63 @@ def step(
             register.model = event
         return register, ()
     if isinstance(event, Correction):
-        known = register.causes.get(event.cause_id)
-        if known and (known.correction is None or event.at >= known.correction.at):
-            known.correction = event
+        correction = corrected_cause(event)
+        if not correction.keys and (known := register.causes.get(event.cause_id)):
+            correction.keys = pack_hashes(known.keys)  # release 1 wrote none
+        remember(register.corrections, correction)
         return register, ()
-    if not register.seen.admits(event):
+    if register.seen.has(event):
         return register, ()
+    # A job from before all that are remembered gets its causes too. It teaches nothing, since it
+    # may have been counted before.
+    learns = register.seen.admits(event)
     policy = policies(event.project, event.policy_version)
-    groups = groups_of(event, policy) if event.failures else []
+    groups = groups_of(event, policy, standing(register.corrections)) if event.failures else []
     labeller = labeller_of(register.model) if groups and register.model else by_rules
-    _recognise(register, groups, event, labeller)
+    _recognise(register, groups)
+    for group in groups:
+        if learns:
+            _add_history(group, _sighted(register, group, event), event)
+        _add_passes(group, register)
+        group.cause.labels = group.cause.labels or labels_for(group.cause, labeller)
+    groups = settled(groups, policy)
+    causes = [group.cause for group in groups]
+    if not learns:
+        return register, causes
+    _forget_oldest(register.causes)
     _note_passes(register, event)
-    causes = [group.cause for group in settled(groups, policy)]
-    news = [_announcement(cause) for cause in causes if _is_news(cause)]
-    return register, [*causes, *news[:MAX_ANNOUNCED]]
+    return register, [*causes, *announcements(event, groups, policy)]
 
 
-def _recognise(register: Register, groups: list[Group], job: Job, labeller: Labeller) -> None:
+def _recognise(register: Register, groups: list[Group]) -> None:
+    """Give each cause the id that it had before. A corrected one has it already."""
     if not groups:
         return
     index = {key: name for name, known in register.causes.items() for key in known.keys}
-    taken: set[str] = set()
+    taken = {correction.cause_id for correction in standing(register.corrections)}
     # Where one cause has come apart, its larger part keeps the id.
-    for cause, failures in sorted(groups, key=lambda group: -group.cause.failures):
-        failure = symptom_of(cause)
-        keys = [name_hash(key) for key in (*marks(failure), *(f.signature for f in failures))]
-        votes = Counter(index[key] for key in keys if key in index and index[key] not in taken)
-        name = votes.most_common(1)[0][0] if votes else cause.cause_id
-        while name in taken:
-            name += "+"
-        taken.add(name)
-        sighting = Sighting(
-            at=job.started_at, job_id=job.job_id, commit_sha=job.commit_sha, branch=job.branch
-        )
-        known = register.causes[name] = register.causes.pop(name, Known(sighting))
-        known.keys = list(dict.fromkeys([*keys, *known.keys]))[:MAX_KEYS]
-        known.first_seen = min(known.first_seen, sighting, key=lambda seen: seen.at)
-        cause.cause_id = name
-        _add_history(cause, known, [name_hash(f.test_id) for f in failures], register, job)
-        correction = known.correction
-        cause.labels = corrected(correction) if correction else labeller(failure, cause.facts)
-    _forget_oldest(register.causes)
+    for cause, members in sorted(groups, key=lambda group: -group.cause.failures):
+        if not cause.labels:
+            names = (index[key] for member in members for key in member.found_by if key in index)
+            votes = Counter(name for name in names if name not in taken)
+            name = max(votes, key=votes.__getitem__, default=cause.cause_id)
+            cause.cause_id = unused_id(name, taken)
 
 
-def _add_history(
-    cause: Cluster, known: Known, tests: list[int], register: Register, job: Job
-) -> None:
+def _sighted(register: Register, group: Group, job: Job) -> Known:
+    name = group.cause.cause_id
+    sighting = Sighting(
+        at=job.started_at, job_id=job.job_id, commit_sha=job.commit_sha, branch=job.branch
+    )
+    known = register.causes[name] = register.causes.pop(name, Known(sighting))
+    keys = [key for member in group.members for key in member.keys]
+    known.keys = list(dict.fromkeys([*keys, *known.keys]))[:MAX_KEYS]
+    known.first_seen = min(known.first_seen, sighting, key=lambda seen: seen.at)
+    return known
+
+
+def _add_history(group: Group, known: Known, job: Job) -> None:
+    cause, tests = group.cause, _tests(group)
     retried = "passed_on_retry" in cause.facts
     known.jobs += 1
     known.passed_on_retry += retried
@@ -129,16 +155,31 @@ def _add_history(
         cause.facts = [fact for fact in cause.facts if fact != "known_flake"]
     elif known.brief_spells >= BRIEF_SPELLS:
         cause.facts.append("comes_and_goes")
-    if any(test in register.passed for test in tests):
-        cause.facts.append("used_to_pass")
-    elif register.passed:  # in a project's first job, no test has had the chance
-        cause.facts.append("never_passed")
     arrives = job.default_branch and not (retried or known.spell > 1)
     cause.new = known.jobs == 1 or arrives
     cause.first_seen, cause.jobs = known.first_seen, known.jobs
+    if arrives:
+        known.authors = cause.authors
+    elif known.spell and not set(known.tests).isdisjoint(tests):
+        # It was on the default branch before this change.
+        cause.authors, cause.tests_untouched = known.authors, False
+
+
+def _add_passes(group: Group, register: Register) -> None:
+    cause = group.cause
+    if any(test in register.passed for test in _tests(group)):
+        cause.facts.append("used_to_pass")
+    elif register.passed:  # in a project's first job, no test has had the chance
+        cause.facts.append("never_passed")
+    cause.drift = drift.drift_of(group.members, register.last_passes)
+
+
+def _tests(group: Group) -> list[int]:
+    return [name_hash(member.failure.test_id) for member in group.members]
 
 
 def _note_passes(register: Register, job: Job) -> None:
+    drift.note_passes(register.last_passes, job)
     passed = dict.fromkeys(passed_hashes(job))
     register.passed |= passed
     if len(register.passed) > MAX_TESTS:
@@ -153,37 +194,5 @@ def _note_passes(register: Register, job: Job) -> None:
 
 
 def _forget_oldest(causes: dict[str, Known]) -> None:
-    """What a person has corrected is kept longest."""
-    if (excess := len(causes) - MAX_CAUSES) > 0:
-        for name in sorted(causes, key=lambda name: causes[name].correction is not None)[:excess]:
-            del causes[name]
-
-
-def _is_news(cause: Cluster) -> bool:
-    """A branch's author sees the gate's summary, and a flake or an incident has its own notice."""
-    return (
-        cause.new
-        and cause.default_branch
-        and cause.blocking > 0
-        and "FLAKY" not in acted_on(cause.labels)
-        and not {"incident", "flagged_board"} & set(cause.facts)
-    )
-
-
-def _announcement(cause: Cluster) -> Finding:
-    label = f"{cause.labels[0].label}, " if cause.labels else ""
-    tests = cause.tests[0] + (f" and {cause.failures - 1:,} more" if cause.failures > 1 else "")
-    commit = f" at {cause.commit_sha[:10]}" if cause.commit_sha else ""
-    before = f"; seen in {cause.jobs:,} jobs so far" if cause.jobs > 1 else ""
-    return Finding(
-        finding_id=f"cause/{cause.job_key}/{cause.cause_id}",
-        project=cause.project,
-        kind="new_cause",
-        at=cause.at,
-        summary=f"{cause.summary} ({label}in {tests}{commit}{before})",
-        owners=[route.to for route in cause.routes],
-        job_id=cause.job_id,
-        job_url=cause.job_url,
-        tests=cause.failures,
-        backfill=cause.backfill,
-    )
+    for name in list(causes)[: max(len(causes) - MAX_CAUSES, 0)]:
+        del causes[name]

@@ -41,7 +41,7 @@ class Target(Struct, kw_only=True, forbid_unknown_fields=True):
         names = [name.casefold() for owner in notice.owners for name in (owner, *owner.split())]
         owned = any(fits(name, owner.casefold()) for name in names for owner in self.owners)
         return (
-            notice.kind in self.events
+            (notice.kind in self.events or (notice.new_cause and "new_cause" in self.events))
             and (self.yellow or not notice.minor)
             and any(fits(notice.project, pattern) for pattern in self.projects)
             and (owned or not self.owners)

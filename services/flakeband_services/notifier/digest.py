@@ -59,7 +59,7 @@ def shrinking(notices: Sequence[Notice], overview: str) -> Iterator[Digest]:
 
 
 def _item(notice: Notice, width: int, overview: str) -> Item:
-    who = ", ".join(notice.owners) or "no owner is known"
+    who = ", ".join(notice.owners) or "nobody yet; name owners in CODEOWNERS or in the policy"
     return Item(
         what=_clip(notice.what, width),
         why=f"Why: {_clip(notice.why, width)}",

@@ -2,6 +2,7 @@
 
 from msgspec import Raw, Struct, json
 
+from flakeband.api.words import count
 from flakeband.events import BandTransition, Event, Finding
 from flakeband.failures.signature import signature
 from flakeband.links import page_link
@@ -31,6 +32,8 @@ class Notice(Struct, kw_only=True):
     urgency: int
     # A move between green and yellow, which only targets that ask for it hear.
     minor: bool = False
+    # An incident whose cause is new is also for targets that hear only of new causes.
+    new_cause: bool = False
     # Notices that share this tell of one trouble, job after job.
     trouble: str | None = None
     event: Raw
@@ -49,7 +52,7 @@ def _transition(move: BandTransition, public_url: str) -> Notice:
     if move.quarantined == was_held:
         headline = f"Now {move.to_band}"
     else:
-        headline = "Quarantined" if move.quarantined else "Released"
+        headline = "Quarantined" if move.quarantined else "Released from quarantine"
     worse = BANDS.index(move.to_band) > BANDS.index(move.from_band)
     return Notice(
         id=f"transition/{move.project}/{move.test_id}/{move.sequence}",
@@ -68,28 +71,35 @@ def _transition(move: BandTransition, public_url: str) -> Notice:
 
 def _finding(finding: Finding, public_url: str) -> Notice:
     headline, urgency = FINDINGS.get(finding.kind, (finding.kind, 2))
-    joint = ":"
-    if finding.test_id:
-        subject, view = finding.test_id, "test"
-    elif finding.hardware_id:
-        subject, view = finding.hardware_id, "benches"
-    else:
+    if finding.kind in ("incident", "new_cause"):
         subject, view = finding.job_id or finding.project, "job"
-        joint = " in job" if finding.job_id else " in"
+        what = _failing(finding, finding.label or headline)
+    else:
+        subject = finding.test_id or finding.hardware_id or finding.project
+        what, view = f"{headline}: {subject}", "test" if finding.test_id else "benches"
     return Notice(
         id=f"finding/{finding.project}/{finding.finding_id}",
         project=finding.project,
         kind=finding.kind,
-        what=f"{headline}{joint} {subject}",
+        what=what,
         why=finding.summary,
         owners=finding.owners,
         link=page_link(public_url, finding.project, view, id=subject),
         urgency=urgency,
+        new_cause=finding.new,
         trouble=_outage(finding) if finding.kind == "incident" else None,
         event=Raw(json.encode(finding)),
     )
 
 
+def _failing(finding: Finding, label: str) -> str:
+    tests = count(finding.tests, "test") if finding.tests else "tests"
+    how = "failed together" if finding.kind == "incident" else "began to fail"
+    where = f" on {finding.hardware_id}" if finding.hardware_id else ""
+    return f"{label}: {tests} {how}{where}"
+
+
 def _outage(incident: Finding) -> str:
-    """A signature masks the numbers, which differ from one job to the next."""
-    return " ".join([signature(incident.summary, None), *incident.owners])
+    """Release 1 named no cause. A signature masks the numbers, which differ from job to job."""
+    cause = incident.cause_id or signature(incident.summary, None)
+    return " ".join([cause, *incident.owners])

@@ -33,7 +33,10 @@ def print_summaries(trials: Sequence[tuple[str, Policy, Summary]], limit: int) -
     rules = dict.fromkeys(rule for *_, summary in trials for rule in summary.blocked_by_rule)
     rows = [[label, *(cell(summary) for *_, summary in trials)] for label, cell in _ROWS]
     rows += [
-        [f"Blocked: {rule.replace('_', ' ')}", *(f"{a.blocked_by_rule.get(rule, 0):,}" for *_, a in trials)]
+        [
+            f"Blocked: {rule.replace('_', ' ')}",
+            *(f"{a.blocked_by_rule.get(rule, 0):,}" for *_, a in trials),
+        ]
         for rule in rules
     ]
     console.print(_table(["Policy", *(name for name, *_ in trials)], rows))

@@ -65,10 +65,15 @@ def cluster(failures: Path, method: str, encoder: str, as_json: bool) -> None:
         members.setdefault(number, []).append(row)
     echo_lines([f"{count(len(rows), 'failure')} in {count(len(members), 'cluster')}"])
     for number, size in Counter(numbers).most_common():
-        first = members[number][0]
-        error = headline(first.error_message, first.stack_trace) or "no error text"
-        names = [f"    {one_line(str(row.test_id))}" for row in members[number][:SHOWN_TESTS]]
+        errors = Counter(headline(row.error_message, row.stack_trace) for row in members[number])
+        (error, _), *others = errors.most_common(3)
+        names = [f"    also: {one_line(text)} ({times:,} of them)" for text, times in others]
+        names += [f"    {one_line(str(row.test_id))}" for row in members[number][:SHOWN_TESTS]]
         more = [f"    and {size - SHOWN_TESTS:,} more"] if size > SHOWN_TESTS else []
         echo_lines(
-            [f"cluster {number}, {count(size, 'failure')}: {one_line(error)}", *names, *more]
+            [
+                f"cluster {number}, {count(size, 'failure')}: {one_line(error or 'no error text')}",
+                *names,
+                *more,
+            ]
         )

@@ -1,9 +1,9 @@
 """`flakeband triage` and `flakeband label`: causes, and corrections of their labels."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import get_args
 
 import click
 
@@ -17,7 +17,7 @@ from flakeband.cli.policy_file import load_policy
 from flakeband.cli.remote import Remote, actor_option
 from flakeband.errors import FlakebandError
 from flakeband.events import Cluster, Job, LabelModel, QuarantineList
-from flakeband.events.triage import Label
+from flakeband.events.triage import LABEL_NAMES, Label
 from flakeband.job_events import job_events
 from flakeband.learning.store import load_model
 from flakeband.links import DEFAULT_URL
@@ -31,8 +31,10 @@ from flakeband.sidecar.settings import Settings
 from flakeband.triage import register
 from flakeband.triage.causes import Labeller, grouped
 from flakeband.triage.labels import by_rules
+from flakeband.triage.words import label_name, other_errors
 
 SHOWN_TESTS = 5
+SHOWN_ERRORS = 3
 RECENT_CAUSES = 20
 WITHOUT_HISTORY = (
     "Without history it cannot tell a regression from a new bug, or from a flake that was not "
@@ -92,7 +94,10 @@ def triage(
         notes += [] if known or not causes else [WITHOUT_HISTORY]
         inputs.notes += [intake.redact(f) for report in inputs.reports for f in report.faults]
     elif job_id:
-        causes = Remote(url or DEFAULT_URL, project).get(JobDetail, "job", id=job_id).causes
+        detail = Remote(url or DEFAULT_URL, project).get(JobDetail, "job", id=job_id)
+        causes, failures = detail.causes, sum(part.failed + part.flaky for part in detail.parts)
+        if (unlisted := failures - sum(cause.failures for cause in causes)) > 0:
+            notes.append(f"These causes leave out {count(unlisted, 'failure')} of the job.")
     else:
         causes = (
             Remote(url or DEFAULT_URL, project)
@@ -108,11 +113,23 @@ def triage(
         sys.exit(FlakebandError.exit_code)
 
 
+class _LabelName(click.ParamType):
+    """As people read it or as JSON has it: `"test bug"`, `test-bug` and `TEST_BUG` are one."""
+
+    name = "label"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        label = re.sub("[ -]", "_", value.strip().upper())
+        if label not in LABEL_NAMES:
+            names = ", ".join(name.lower().replace("_", "-") for name in LABEL_NAMES)
+            self.fail(f"{value!r} is not a label; choose from {names}", param, ctx)
+        return label
+
+
 @click.command()
 @click.argument("cause")
-@click.argument(
-    "labels", nargs=-1, required=True, type=click.Choice(get_args(Label), case_sensitive=False)
-)
+@click.argument("labels", nargs=-1, type=_LabelName())
+@click.option("--withdraw", is_flag=True, help="Take a correction back.")
 @click.option("--reason", default="", help="Why, for the audit trail.")
 @actor_option
 @url_option
@@ -121,13 +138,20 @@ def triage(
 def label(
     cause: str,
     labels: tuple[Label, ...],
+    withdraw: bool,
     reason: str,
     actor: str,
     url: str,
     project: str | None,
     as_json: bool,
 ) -> None:
-    """Correct the labels of a CAUSE, by the id that `triage` shows. `train` learns from it."""
+    """Correct the labels of a CAUSE, by the id that `triage` shows. `train` learns from it.
+
+    LABELS, the main one first, are regression, new-bug, test-bug, flaky, infrastructure and
+    environment.
+    """
+    if bool(labels) == withdraw:
+        raise click.UsageError("give either the right labels or --withdraw")
     order = LabelOrder(cause_id=cause, labels=list(labels), actor=actor, reason=reason)
     corrected = Remote(url, project).send(Cluster, "POST", "cause/labels", order)
     if as_json:
@@ -153,14 +177,15 @@ def _last_job(
 ) -> tuple[list[Cluster], bool]:
     """Its causes, and whether any job came before it."""
     given = LabelModel(model_id="given", project=listing.project, kind="rules", at=0, actor="")
-    state = register.Register(model=given)
+    state = register.Register(model=given, corrections={c.cause_id: c for c in listing.corrections})
     causes: list[Cluster] = []
     number = 0
     for number, job in enumerate(jobs):
         _, events = register.step(state, job, lambda *_: listing.policy, lambda _: labeller)
         causes = [event for event in events if isinstance(event, Cluster)]
         if number == 0:
-            causes = [group.cause for group in grouped(job, listing.policy, labeller)]
+            groups = grouped(job, listing.policy, labeller, listing.corrections)
+            causes = [group.cause for group in groups]
     return causes, number > 0
 
 
@@ -176,10 +201,10 @@ def _summary(causes: Sequence[Cluster], of_one_job: bool) -> Iterator[str]:
 
 
 def _cause_lines(cause: Cluster) -> Iterator[str]:
-    yield f"cause {cause.cause_id}: {inert(cause.summary)}"
-    yield f"  priority {cause.priority}: {cause.priority_why}"
+    yield f"cause: {inert(cause.summary)}"
+    yield from (f"  also     {inert(error)}" for error in other_errors(cause, SHOWN_ERRORS))
     for each in cause.labels:
-        yield f"  label    {each.label} ({each.confidence:.0%}): {inert(each.evidence)}"
+        yield f"  label    {label_name(each)} ({each.confidence:.0%}): {inert(each.evidence)}"
     if not cause.labels:
         yield "  label    none: it looks like a defect, and only history can tell which kind"
     if cause.routes:
@@ -190,3 +215,5 @@ def _cause_lines(cause: Cluster) -> Iterator[str]:
     yield from (f"  test     {inert(test)}" for test in cause.tests[:SHOWN_TESTS])
     if cause.failures > SHOWN_TESTS:
         yield f"  test     and {cause.failures - SHOWN_TESTS:,} more"
+    yield f"  priority {cause.priority} of 100: {cause.priority_why}"
+    yield f"  correct  flakeband label {inert(cause.cause_id)} LABEL"

@@ -50,6 +50,20 @@ class Authors:
         changes.sort(key=lambda change: -change[0])
         return list(dict.fromkeys(address for _, address in changes))
 
+    def of_change(self, head: str, bases: list[str]) -> list[str]:
+        """Who wrote the commits that the first known base lacks, the newest first.
+
+        Where the clone has none of the bases, the head's own author is all that it can tell.
+        """
+        verify = "rev-parse", "--verify", "--quiet", "--end-of-options"
+        known = (self._ask(*verify, f"{base}^{{commit}}").strip() for base in bases)
+        base = next(filter(None, known), None)
+        options = ("-50", "--no-merges") if base else ("-1",)
+        commits = f"{base}..{head}" if base else head
+        log = "log", *options, "--no-show-signature", "--format=%aE", "--end-of-options"
+        addresses = self._ask(*log, commits, "--").splitlines()
+        return list(dict.fromkeys(a[:_MAX_ADDRESS] for a in addresses if not _NOBODY.search(a)))
+
     @cached_property
     def _cut_off(self) -> set[str]:
         name = self._checkout.git("rev-parse", "--git-path", "shallow") or ".git/shallow"

@@ -14,12 +14,21 @@ _FILES_OF_A_STACK = 8
 
 
 def name_people(
-    attempts: Sequence[Attempt], job: Job, policy: Policy, ownership: Ownership, authors: Authors
+    attempts: Sequence[Attempt],
+    job: Job,
+    policy: Policy,
+    ownership: Ownership,
+    authors: Authors,
+    base: str,
 ) -> None:
     """An owner comes from the policy, else from CODEOWNERS, else from `git blame`.
 
-    Blame is slow, so it is asked only about tests that failed.
+    Blame is slow, so it is asked only about tests that failed. `base` is the branch that the
+    change would be merged into.
     """
+    if job.failures and (head := job.commit_sha):
+        bases = [f"{head}~1"] if job.default_branch else [f"origin/{base}", base]
+        job.authors = authors.of_change(head, bases)[:_COMMITTERS]
     stacks = {
         (attempt.test_id, attempt.signature): attempt.stack_trace or attempt.error_message or ""
         for attempt in attempts

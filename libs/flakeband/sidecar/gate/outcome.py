@@ -124,7 +124,8 @@ def _judge_job(
     first_attempts, first_job = attempts, job
     if reruns:
         found = reruns.settle(results, attempts, listing, change)
-        attempts, job = job_events(found.results, listing.content)
+        results = found.results
+        attempts, job = job_events(results, listing.content)
         ruling = with_reruns(ruling, found.settlements, attempts, listing.content, change)
         if listing.content.version == 1:  # such a server would take a blocked run for a flake
             attempts = [attempt for attempt in attempts if not attempt.uncounted]
@@ -135,17 +136,20 @@ def _judge_job(
 
     excused = {(decision.test_id, decision.env_id) for decision in ruling.excused}
     excused -= {(decision.test_id, decision.env_id) for decision in ruling.blocking}
+    if excused and len(job.failures) < job.failed + job.flaky:
+        # Not all of them fit, and only now is it known which ones block.
+        job.failures = job_events(results, listing.content, excused=excused)[1].failures
     for failure in job.failures:
         failure.excused = (failure.test_id, failure.env_id) in excused
         if known := inputs.reproductions.get(failure.test_id):
             allowed = listing.content.policy.send_output
             failure.reproduction = known if allowed else replace(known, output=None)
-    job.changed_files = sorted(change.files)[:_CHANGED_FILES_KEPT]
+    job.changed_files = first_job.changed_files = sorted(change.files)[:_CHANGED_FILES_KEPT]
     intake.name_people(attempts, job, listing.content.policy)
     if job is not first_job:
         intake.name_people(first_attempts, first_job, listing.content.policy)
 
-    outcome.groups += by_cause(attempts, first_job, ruling, listing.content.policy)
+    outcome.groups += by_cause(attempts, first_job, ruling, listing.content)
     outcome.jobs.append((attempts, job))
     outcome.rulings.append(ruling)
     outcome.blocking += ruling.blocking

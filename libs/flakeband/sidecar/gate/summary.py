@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -142,7 +143,11 @@ def _rerun_notes(outcome: Outcome) -> list[str]:
 
 def _group_lines(group: Group, outcome: Outcome, url: str | None) -> Iterator[str]:
     title, facts = _title(group), _facts(group)
-    yield f"  cause: {inert(title)}" + (f" ({inert(facts)})" if facts else "")
+    yield f"  cause: {inert(title)}"
+    if facts:
+        yield f"    about:  {inert(facts)}"
+    for error in _unshown_errors(group):
+        yield f"    also:   {inert(error, 200)}"
     for member in group.members[:_SHOWN_OF_A_CAUSE]:
         decision = member.decision
         yield f"    {'BLOCKS ' if member.blocks else 'excused'} {inert(decision.test_id)}"
@@ -165,12 +170,25 @@ def _title(group: Group) -> str:
 
 
 def _facts(group: Group) -> str:
-    facts = [f"{len(group.members):,} tests"] if group.members[1:] else []
+    # A job that passes starts faster without it.
+    from flakeband.triage.words import label_name, main_label, sentence
+
+    facts = [f"{len(group.members):,} tests failed this way"] if group.members[1:] else []
     if cause := group.cause:
-        facts += [labelled.label for labelled in cause.labels[:1]]
+        if label := main_label(cause):
+            facts.append(f"{label_name(label)}: {label.evidence}")
+        said = [*map(sentence, facts)]
         if group.blocks and cause.routes:
-            facts.append(f"for {', '.join(route.to for route in cause.routes)}")
-    return "; ".join(facts)
+            said.append(f"Ask {', '.join(f'{r.to} ({r.why})' for r in cause.routes)}.")
+        return " ".join(said)
+    return " ".join(map(sentence, facts))
+
+
+def _unshown_errors(group: Group) -> list[str]:
+    """A few errors that only the tests past those shown have."""
+    shown = {member.error for member in group.members[:_SHOWN_OF_A_CAUSE]}
+    rest = Counter(member.error for member in group.members if member.error not in shown)
+    return [f"{error} ({number:,} of them)" for error, number in rest.most_common(2) if error]
 
 
 def _row(member: Judged, outcome: Outcome, url: str | None) -> str:

@@ -5,6 +5,7 @@ import msgspec
 from flakeband.api.answers import AuditEntry, Page
 from flakeband.api.words import order_in_words
 from flakeband.events import BandTransition, Command, Correction, Finding, LabelModel, PolicyVersion
+from flakeband.events.triage import LABEL_NAMES
 from flakeband_services.gateway.scope import Paging, Scope
 
 PLATFORM = "flakeband"
@@ -53,7 +54,9 @@ def _entry(event: Audited) -> AuditEntry:
         detail = f"pushed version {event.version} of the policy"
         return AuditEntry(at=event.at, action="policy", actor=event.actor, detail=detail)
     if isinstance(event, Correction):
-        detail = f"labelled the cause {event.cause_id} {', '.join(event.labels)}"
+        cause = f"the cause “{event.summary}”" if event.summary else "a cause"
+        names = " and ".join(LABEL_NAMES[label] for label in event.labels)
+        detail = f"labelled {cause} as {names}" if names else f"withdrew the labels of {cause}"
         return AuditEntry(
             at=event.at, action="label", actor=event.actor, detail=detail, reason=event.reason
         )

@@ -5,15 +5,18 @@ from msgspec import Struct, json
 from flakeband.api.answers import Page
 from flakeband.api.reports import JobRow
 from flakeband.api.triage import JobDetail
-from flakeband.events import Cluster, Correction, GateResult, LabelModel
+from flakeband.events import Cluster, Correction, GateResult, Job, LabelModel
 from flakeband.events.terms import DAY, RootCause
 from flakeband.events.triage import Label
 from flakeband.triage import routing
-from flakeband.triage.labels import by_verdict, corrected
+from flakeband.triage.causes import grouped, labels_for
+from flakeband.triage.corrections import corrected_cause, labels_of
+from flakeband.triage.labels import by_verdict
 from flakeband.triage.model import Example
 from flakeband_services.gateway.scope import Paging, Scope
 
 MAX_EXAMPLES = 5_000
+SIGHTINGS = 20
 _OF_PROJECT = "WHERE project = {project:String}"
 
 
@@ -37,8 +40,36 @@ def job(scope: Scope, job_id: str) -> JobDetail:
     gates = scope.events(
         GateResult, f"SELECT body FROM gates FINAL {where} ORDER BY at DESC LIMIT 100", job=job_id
     )
+    triaged = {cause.job_key for cause in causes}
+    missing = [p.job_key for p in parts if p.failed + p.flaky and p.job_key not in triaged]
+    if missing and not scope.platform.log.pending():
+        causes += _untriaged(scope, job_id, missing)
     causes = with_corrections(scope, causes)
     return JobDetail(parts=parts, causes=causes, gate=next(iter(gates), None), gates=gates)
+
+
+def _untriaged(scope: Scope, job_id: str, keys: list[str]) -> list[Cluster]:
+    """Causes from the job alone, where none are stored: release 1 passed over old jobs."""
+    jobs = scope.events(
+        Job,
+        f"""SELECT body FROM jobs FINAL {_OF_PROJECT} AND job_id = {{job:String}}
+        AND job_key IN {{keys:Array(String)}}""",
+        job=job_id,
+        keys=keys,
+    )
+    return [group.cause for each in jobs for group in grouped(each, scope.policy)]
+
+
+def sightings(scope: Scope, cause_id: str, job_id: str | None) -> list[Cluster]:
+    """The cause in that job, and then in its latest ones."""
+    in_job = job(scope, job_id).causes if job_id else []
+    stored = scope.events(
+        Cluster,
+        f"""SELECT body FROM clusters {_OF_PROJECT} AND cause_id = {{id:String}}
+        ORDER BY at DESC LIMIT {SIGHTINGS}""",
+        id=cause_id,
+    )
+    return [*(cause for cause in in_job if cause.cause_id == cause_id), *stored]
 
 
 def recent(scope: Scope, days: int, paging: Paging) -> Page[Cluster]:
@@ -77,7 +108,12 @@ def with_corrections(scope: Scope, causes: list[Cluster]) -> list[Cluster]:
 
 
 def correct(cause: Cluster, correction: Correction, scope: Scope) -> Cluster:
-    cause.labels = corrected(correction)
+    if correction.labels:
+        cause.labels = labels_of(corrected_cause(correction))
+    elif any(each.source == "person" for each in cause.labels):
+        cause.labels = labels_for(cause)  # it was triaged while the correction stood
+    else:
+        return cause
     cause.routes = routing.routes(cause, scope.policy)
     return cause
 
@@ -102,7 +138,7 @@ def examples(scope: Scope) -> list[Example]:
     for row in reversed(judged):
         cause = json.decode(row.body, type=Cluster)
         found[cause.cause_id] = _example(cause, by_verdict(row.root_cause, cause.facts), row.at)
-    known = corrections(scope)
+    known = {name: each for name, each in corrections(scope).items() if each.labels}
     for cause in latest(scope, list(known)):
         correction = known[cause.cause_id]
         found[cause.cause_id] = _example(cause, correction.labels, correction.at)

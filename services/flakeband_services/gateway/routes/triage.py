@@ -9,6 +9,8 @@ from fastapi import HTTPException, Query
 from flakeband.api.answers import Page
 from flakeband.api.triage import JobDetail, LabelOrder, ModelPush
 from flakeband.events import Cluster, Correction, LabelModel
+from flakeband.job_events import pack_hashes
+from flakeband.triage.identity import MAX_KEYS, keys_of
 from flakeband.triage.model import Example, read_light_model
 from flakeband_services.gateway.queries import causes
 from flakeband_services.gateway.routing import Routes
@@ -52,10 +54,13 @@ def label_model(scope: InProject) -> LabelModel:
 
 @governing.add("POST", "/cause/labels")
 def correct_labels(scope: InProject, body: LabelOrder) -> Cluster:
-    """Correct a cause's labels, in its past jobs and its later ones."""
-    if not (found := causes.latest(scope, [body.cause_id])):
+    """Correct a cause's labels, in its past jobs and its later ones. No labels withdraw that."""
+    if not (found := causes.sightings(scope, body.cause_id, body.job_id)):
         raise HTTPException(404, f"project {scope.project} has no cause {body.cause_id}")
     last = causes.corrections(scope).get(body.cause_id)
+    if not (body.labels or (last and last.labels)):
+        raise HTTPException(422, "nobody has corrected this cause; choose at least one label")
+    keys = list(dict.fromkeys(key for cause in found for key in keys_of(cause)))
     correction = Correction(
         correction_id=uuid4().hex,
         project=scope.project,
@@ -64,6 +69,8 @@ def correct_labels(scope: InProject, body: LabelOrder) -> Cluster:
         at=max(scope.platform.clock(), last.at + 1 if last else 0),
         actor=scope.signed(body.actor),
         reason=body.reason,
+        summary=found[0].summary,
+        keys=pack_hashes(keys[:MAX_KEYS]),
     )
     scope.platform.log.append([correction])
     scope.platform.wait_for(lambda: causes.corrections(scope).get(body.cause_id) == correction)

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { options, orderButton } from "../forms.js";
 import { facts, failureText, jobLink, pill, testLink } from "../parts.js";
-import { capital, commit, count, joined, moment, number, oneLine, percent } from "../words.js";
+import { capital, commit, count, joined, moment, number, oneLine, percent, sum } from "../words.js";
 
 const LABELS = {
   REGRESSION: ["red", "Regression", "it used to pass, and broke at a commit"],
@@ -13,20 +13,42 @@ const LABELS = {
   INFRASTRUCTURE: ["violet", "Infrastructure", "timeouts, refused connections, out of memory"],
   ENVIRONMENT: ["teal", "Environment", "a missing dependency, driver or board"],
 };
+const DRIFT = ["teal", "Drift"];
 const TESTS_SHOWN = 5;
 // A cause names no more of its tests than this.
 const NAMED_TESTS = 100;
+// A label under this is a guess: it is shown, and not acted on.
+const CONFIDENT = 0.5;
 
-export const labelPill = (label) => pill(...LABELS[label].slice(0, 2));
+const isSure = ({ confidence }) => confidence >= CONFIDENT;
+
+export function labelPill(labelled) {
+  const [tone, name] = labelled.drift ? DRIFT : LABELS[labelled.label];
+  return pill(tone, isSure(labelled) ? name : `Perhaps: ${name}`);
+}
+
+/** A note for a job that has more failures than its causes count. */
+export function unlisted(failures, causes) {
+  const rest = failures - sum(causes, (each) => each.failures);
+  return (
+    causes.length > 0 &&
+    rest > 0 &&
+    h(
+      "p.note.blue",
+      `The causes below leave out ${number(rest)} of its ${number(failures)} failures, which were too many to list. Each test's own page has them.`,
+    )
+  );
+}
 
 /** `decisions` are the gate's, by test; null where no gate is known to have run. */
 export function cause(at, found, index, decisions) {
-  const label = ({ label, confidence, evidence, source }) =>
+  const label = (each) =>
     h(
       "p",
-      labelPill(label),
-      ` ${capital(oneLine(evidence))}`,
-      source !== "person" && h("span.soft.small", ` · ${percent(confidence)} by the ${source}`),
+      labelPill(each),
+      ` ${capital(oneLine(each.evidence))}`,
+      each.source !== "person" &&
+        h("span.soft.small", ` · ${percent(each.confidence)} sure, by the ${each.source}`),
     );
   const route = ({ to, why }) =>
     h("p", h("strong", oneLine(to)), h("span.soft", ` · ${oneLine(why)}`));
@@ -46,9 +68,10 @@ export function cause(at, found, index, decisions) {
         ),
         h("h2", oneLine(found.summary) || "No error text"),
       ),
-      correction(at, found),
+      h(".row", isCorrected(found) && withdrawal(at, found), correction(at, found)),
     ),
     facts({
+      Errors: found.distinct_errors > 1 && errors(found),
       Labels: found.labels.length
         ? h(".lines", found.labels.map(label))
         : h("span.soft", "None: only history could tell, and there is none yet"),
@@ -62,6 +85,13 @@ export function cause(at, found, index, decisions) {
     }),
     text && h("details", h("summary", "Failure text"), text),
   );
+}
+
+function errors({ errors: commonest, distinct_errors: all }) {
+  const line = ({ text, failures }) =>
+    h("p", h("code", oneLine(text)), h("span.soft", ` · ${count(failures, "failing run")}`));
+  const rest = all - commonest.length;
+  return [commonest.map(line), rest > 0 && h("p.soft.small", `And ${count(rest, "other")}.`)];
 }
 
 const firstSeen = (at, { first_seen: seen, jobs }) => [
@@ -101,27 +131,51 @@ function tests(at, found, decisions) {
   ];
 }
 
+const isCorrected = ({ labels }) => labels.some(({ source }) => source === "person");
+
+const sendLabels = (at, { cause_id, job_id }, labels, signed) =>
+  at.post("cause/labels", { cause_id, job_id, labels, ...signed });
+
 function correction(at, found) {
-  const has = (key) => found.labels.some(({ label }) => label === key);
-  const choices = Object.entries(LABELS).map(([key, [, name, meaning]]) => [
-    key,
-    `${name}: ${meaning}`,
-    has(key),
-  ]);
+  const [main, ...others] = found.labels.filter(isSure).map(({ label }) => label);
+  const all = Object.entries(LABELS);
   return orderButton(at, {
     id: `labels-${found.cause_id}`,
     title: "Correct labels",
-    about:
-      "Your labels hold for later jobs with this cause too, and flakeband train learns from them.",
-    fields: () => options("Labels", "checkbox", "labels", choices),
+    about: "Your labels hold for this cause in every job and in the CI log, until withdrawn.",
+    fields: () => [
+      options(
+        "What it is",
+        "radio",
+        "main",
+        all.map(([key, [, name, meaning]]) => [key, `${name}: ${meaning}`, key === main]),
+      ),
+      h(
+        "details",
+        { open: others.length > 0 },
+        h("summary", "More labels"),
+        options(
+          "It is also",
+          "checkbox",
+          "also",
+          all.map(([key, [, name]]) => [key, name, others.includes(key)]),
+        ),
+      ),
+    ],
     async send(signed, values) {
-      if (!values.has("labels")) throw new Error("choose at least one label");
-      await at.post("cause/labels", {
-        cause_id: found.cause_id,
-        labels: values.getAll("labels"),
-        ...signed,
-      });
+      await sendLabels(at, found, [values.get("main"), ...values.getAll("also")], signed);
       return "The labels are corrected.";
     },
   });
 }
+
+const withdrawal = (at, found) =>
+  orderButton(at, {
+    id: `withdraw-${found.cause_id}`,
+    title: "Withdraw correction",
+    about: "flakeband will label this cause by itself again, in past jobs and later ones.",
+    async send(signed) {
+      await sendLabels(at, found, [], signed);
+      return "The correction is withdrawn.";
+    },
+  });

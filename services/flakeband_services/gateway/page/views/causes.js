@@ -18,7 +18,7 @@ export async function causes(at) {
     ),
   ];
   const columns = [
-    ["Label", ({ labels }) => labels.length > 0 && labelPill(labels[0].label)],
+    ["Label", ({ labels }) => labels.length > 0 && labelPill(labels[0])],
     ["Cause", error, "wide"],
     ["Jobs", (cause) => number(cause.jobs), "number.extra"],
     ["Priority", (cause) => number(cause.priority), "number.extra"],

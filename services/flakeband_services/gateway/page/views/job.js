@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { card, ciLink, empty, heading, lines, tiles } from "../parts.js";
 import { capital, commit, count, joined, moment, number, oneLine, sum } from "../words.js";
-import { cause, decided } from "./cause.js";
+import { cause, decided, unlisted } from "./cause.js";
 import { outcome } from "./jobs.js";
 
 const DECISIONS_SHOWN = 50;
@@ -95,6 +95,7 @@ function drawRun(at, { gate, parts, result }, all) {
       ),
     gate && gateCard(at, gate, byTest, causes),
     result.blocked === null && result.failed > 0 && noGate(),
+    unlisted(total("failed") + total("flaky"), causes),
     causes.length
       ? causes.map((each, index) => cause(at, each, index, byTest))
       : none && card(null, null, none),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from flakeband.events.terms import Reason
 from flakeband.failures.frames import Frame, frames
 from flakeband.failures.reasons import derive_reason
-from flakeband.failures.signature import error_text
+from flakeband.failures.signature import error_lines, error_text
 
 MAX_FRAMES = 30
 MESSAGE_CHARACTERS = 300
@@ -24,6 +24,8 @@ class Symptom(NamedTuple):
     stack: str
     # The exception's type and message, with the volatile parts masked.
     error: str
+    # The same as the test wrote it.
+    real_error: str
     reason: Reason
     # The project's own, innermost first.
     frames: list[Frame]
@@ -38,6 +40,7 @@ def symptom(message: str | None, stack: str | None) -> Symptom:
         message=(message or error)[:MESSAGE_CHARACTERS],
         stack=stack or "",
         error=error,
+        real_error="\n".join(error_lines(message, stack)),
         reason=derive_reason(error),
         frames=own,
         product_frames=list(takewhile(lambda frame: not _TEST_FILE.search(frame.file), own)),
