@@ -61,7 +61,7 @@ def test_a_branch_that_breaks_product_code_is_its_authors_regression(
     (here / "a.xml").write_text(junit(a=f'File "/ci/tests/shop.py", line 3, in test_a\n{error}'))
     said = flakeband("gate", "a.xml").stdout
     assert "Regression: the change left these tests as they were" in said
-    assert "Ask changer@example.com (made the change)." in said
+    assert "Goes to changer@example.com (made the change)." in said
     flakeband("publish", "a.xml")
     assert gateway.jobs[-1].authors == ["changer@example.com"]
 

@@ -84,6 +84,11 @@ def test_a_cause_shows_each_of_its_errors_unmasked():
     assert label.evidence == "the error says “timeout after 60”"
 
 
+def test_a_cause_is_not_named_by_the_diff_below_an_assert():
+    [cause] = sound().failing({TEST: "assert '3.0' == '3.00'\n  - 3.00\n  ?    -\n  + 3.0"})
+    assert cause.summary == "assert '3.0' == '3.00'"
+
+
 def test_a_correction_stays_with_its_failures_when_they_regroup():
     one, other = (f"AssertionError: the basket of the guest has no {x}" for x in ("tax", "fee"))
     both = {"a": one, "b": other, "c": other}

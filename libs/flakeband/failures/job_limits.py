@@ -5,8 +5,7 @@ from functools import lru_cache
 
 from flakeband.events import JobFailure
 from flakeband.failures.marks import marks, target
-from flakeband.failures.signature import headline
-from flakeband.failures.symptoms import symptom
+from flakeband.failures.symptoms import error_line, symptom
 
 # These keep the event under Kafka's default limit of a megabyte.
 MAX_FAILURES = 2_000
@@ -76,7 +75,7 @@ def _drop_repeated_text(failure: JobFailure, described: dict[str, str]) -> None:
 
 
 def _error(failure: JobFailure) -> str:
-    return headline(failure.error_message, failure.stack_trace)
+    return error_line(failure.error_message, failure.stack_trace)
 
 
 def _size(f: JobFailure) -> int:

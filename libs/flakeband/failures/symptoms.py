@@ -7,12 +7,13 @@ from typing import NamedTuple
 from flakeband.events.terms import Reason
 from flakeband.failures.frames import Frame, frames
 from flakeband.failures.reasons import derive_reason
-from flakeband.failures.signature import error_lines, error_text
+from flakeband.failures.signature import error_lines, error_text, headline
 
 MAX_FRAMES = 30
 MESSAGE_CHARACTERS = 300
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[а-яё]+|[^\W\x00-\x7f]")
+_PYTEST_ASSERT = re.compile(r"(AssertionError: )?assert ")
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|(?:^|[/_.-])(?:conf)?(?:tests?|spec|cy)[_.-]"
     r"|(?:Tests?|TestCase|TestBase|TestUtils?|IT|Spec)\.\w+$|(?:^|/)Test[A-Z]\w*\.\w+$"
@@ -45,6 +46,13 @@ def symptom(message: str | None, stack: str | None) -> Symptom:
         frames=own,
         product_frames=list(takewhile(lambda frame: not _TEST_FILE.search(frame.file), own)),
     )
+
+
+def error_line(message: str | None, stack: str | None) -> str:
+    """One unmasked line. The diff below a pytest assert means nothing once its lines are joined."""
+    line = headline(message, stack)
+    first = next(iter(error_lines(message, stack)), "")
+    return first if _PYTEST_ASSERT.match(first) and line.startswith(first) else line
 
 
 def words(text: str) -> list[str]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from flakeband.events import Cluster, JobFailure
 from flakeband.events.terms import UNKNOWN_SIGNATURE
 from flakeband.failures.marks import marks, target
-from flakeband.failures.signature import headline, signature
-from flakeband.failures.symptoms import symptom
+from flakeband.failures.signature import signature
+from flakeband.failures.symptoms import error_line, symptom
 from flakeband.job_events import name_hash, unpack_hashes
 from flakeband.triage.clustering import Text
 
@@ -57,7 +57,7 @@ def members_of(failures: Sequence[JobFailure]) -> list[Member]:
         text = failure.error_message or message, stack
         if text not in read:
             shown = symptom(*text)
-            read[text] = headline(*text), target(shown), marks(shown)
+            read[text] = error_line(*text), target(shown), marks(shown)
         error, named, own_marks = read[text]
         # Failures with no text have nothing in common, so each is known by its test.
         own = failure.test_id if failure.signature == UNKNOWN_SIGNATURE else failure.signature

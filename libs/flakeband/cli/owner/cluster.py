@@ -10,7 +10,7 @@ import msgspec
 from flakeband.api.words import count, one_line
 from flakeband.cli.ci.job_options import echo_lines
 from flakeband.cli.options import json_option
-from flakeband.failures.signature import headline
+from flakeband.failures.symptoms import error_line
 from flakeband.learning.store import needs
 from flakeband.reports.records import read_records
 from flakeband.triage import clustering
@@ -65,7 +65,7 @@ def cluster(failures: Path, method: str, encoder: str, as_json: bool) -> None:
         members.setdefault(number, []).append(row)
     echo_lines([f"{count(len(rows), 'failure')} in {count(len(members), 'cluster')}"])
     for number, size in Counter(numbers).most_common():
-        errors = Counter(headline(row.error_message, row.stack_trace) for row in members[number])
+        errors = Counter(error_line(row.error_message, row.stack_trace) for row in members[number])
         (error, _), *others = errors.most_common(3)
         names = [f"    also: {one_line(text)} ({times:,} of them)" for text, times in others]
         names += [f"    {one_line(str(row.test_id))}" for row in members[number][:SHOWN_TESTS]]

@@ -108,7 +108,7 @@ def triage(
     if as_json:
         echo_json({"causes": causes, "notes": notes})
     elif causes or not inputs.errors:
-        echo_lines([*_summary(causes, of_one_job=bool(paths or job_id)), *notes])
+        echo_lines([*_summary(causes, of_one_job=bool(paths or job_id), stored=not paths), *notes])
     if inputs.errors:
         sys.exit(FlakebandError.exit_code)
 
@@ -189,7 +189,7 @@ def _last_job(
     return causes, number > 0
 
 
-def _summary(causes: Sequence[Cluster], of_one_job: bool) -> Iterator[str]:
+def _summary(causes: Sequence[Cluster], of_one_job: bool, stored: bool) -> Iterator[str]:
     if not causes:
         yield "No failures."
     elif of_one_job:
@@ -197,6 +197,8 @@ def _summary(causes: Sequence[Cluster], of_one_job: bool) -> Iterator[str]:
         yield f"{count(failures, 'failure')}, {count(len(causes), 'cause')}"
     for cause in causes:
         yield from ("", *_cause_lines(cause))
+        if stored:
+            yield f"  correct  flakeband label {inert(cause.cause_id)} LABEL"
     yield from [""] * bool(causes)
 
 
@@ -216,4 +218,3 @@ def _cause_lines(cause: Cluster) -> Iterator[str]:
     if cause.failures > SHOWN_TESTS:
         yield f"  test     and {cause.failures - SHOWN_TESTS:,} more"
     yield f"  priority {cause.priority} of 100: {cause.priority_why}"
-    yield f"  correct  flakeband label {inert(cause.cause_id)} LABEL"

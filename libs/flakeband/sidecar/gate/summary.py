@@ -179,7 +179,7 @@ def _facts(group: Group) -> str:
             facts.append(f"{label_name(label)}: {label.evidence}")
         said = [*map(sentence, facts)]
         if group.blocks and cause.routes:
-            said.append(f"Ask {', '.join(f'{r.to} ({r.why})' for r in cause.routes)}.")
+            said.append(f"Goes to {', '.join(f'{r.to} ({r.why})' for r in cause.routes)}.")
         return " ".join(said)
     return " ".join(map(sentence, facts))
 
