@@ -143,11 +143,13 @@ class _AttemptMaker:
     def attempt(self, r: Result, number: int, size: int) -> Attempt:
         if (context := _CONTEXT(r)) != self._context:
             self._context, self._common = context, self._in_common(r)
-            self._where = f"{self._listing.project}\0{r.job_id}\0{self._common.env_id}"
-        identity = f"{self._where}\0{r.test_id}\0{number}\0{r.report_digest}"
+            where = f"{self._listing.project}\0{r.job_id}\0{self._common.env_id}\0"
+            self._hash = blake2b(where.encode(), digest_size=16)
+        identity = self._hash.copy()  # which is quicker than a new one
+        identity.update(f"{r.test_id}\0{number}\0{r.report_digest}".encode())
         at = round(r.started_at.timestamp() * 1000)
         made = replace(self._common)  # keywords would cost more than the lines below
-        made.attempt_id = blake2b(identity.encode(), digest_size=16).hexdigest()
+        made.attempt_id = identity.hexdigest()
         made.test_id = r.test_id
         made.started_at = at if 0 <= at <= LAST_INSTANT else min(max(at, 0), LAST_INSTANT)
         if (took := r.duration_ms) is not None and 0 <= took < MAX_COUNT:

@@ -34,7 +34,7 @@ _CALENDAR = re.compile(
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _NAMED_ID = re.compile(r"(?i)(?<![a-z])((?:id|uuid|nonce|token|seed)['\"]?[=:] ?['\"]?)[\w-]{6,}")
-WORD = re.compile(r"[A-Za-z0-9]+")
+_WORD = re.compile(r"[A-Za-z0-9]+")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _NUMBERED_NAME = re.compile(r"([A-Z]*[a-z]*(?:[A-Z][a-z]{2,})*[A-Z]?)\d+((?:[A-Z][a-z]{2,})*)")
 NUMBERS = re.compile(r"[-+]?#(?:-[b-df-hj-np-tv-z]{5}\b|(?:[-+.,:/_ ]{1,2}|e[-+])#)*")
@@ -108,7 +108,7 @@ def mask(line: str) -> str:
 
 @lru_cache(maxsize=4096)  # no digit survives, so lines that differ in nothing else are one entry
 def _masked(line: str) -> str:
-    line = WORD.sub(lambda word: mask_word(word[0]), without_ids(line))
+    line = _WORD.sub(lambda word: mask_word(word[0]), without_ids(line))
     return " ".join(NUMBERS.sub("#", line).split())
 
 

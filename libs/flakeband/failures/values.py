@@ -2,7 +2,7 @@
 
 import re
 
-from flakeband.failures.signature import NUMBERS, WORD, mask_word, without_ids
+from flakeband.failures.signature import NUMBERS, mask_word, without_ids
 
 MAX_VALUE = 40
 
@@ -27,6 +27,10 @@ _BEFORE_PLAIN = re.compile(
     r"|(?:localhost|\]|[a-z]\.[a-z]+):|(?:#|localhost)', |@)$",
     re.IGNORECASE,
 )
+# A word that has a digit, or could be a number in hexadecimal; or what is masked already.
+_MASKABLE = re.compile(
+    r"#|(?<![A-Za-z0-9])(?:[A-Za-z]*[0-9][A-Za-z0-9]*|[A-Fa-f]{6,}(?![A-Za-z0-9]))"
+)
 _AFTER_PLAIN = re.compile(rf" ?{_DURATION_UNIT}\b")
 
 
@@ -42,7 +46,7 @@ def values_in(line: str) -> list[str]:
             hidden.append("" if word == "#" else word.removeprefix(before).removesuffix(after))
         return masked
 
-    masked = re.sub(f"#|{WORD.pattern}", hide, without_ids(line))
+    masked = _MASKABLE.sub(hide, without_ids(line))
     words, values = iter(hidden), []
     for match in NUMBERS.finditer(masked):
         value = re.sub("#", lambda _: next(words), match[0])
@@ -55,8 +59,8 @@ def _says_nothing(value: str, before: str, after: str) -> bool:
     """It is plainly a time, an id, a port or an address."""
     return bool(
         not any(map(str.isalnum, value))
+        or _AFTER_PLAIN.match(after)
         or _PLAIN.fullmatch(value)
         or _BEFORE_PLAIN.search(before)
-        or _AFTER_PLAIN.match(after)
         or (value.startswith("0x") and before.endswith(" at "))
     )

@@ -162,7 +162,7 @@ def _shown(evidence: list[Evidence]) -> list[Evidence]:
     """The strongest items, and with them some that show a value differing, if any do."""
     best = witnesses.strongest(evidence, EXCUSE_EVIDENCE)
     values = [item.detail and item.detail.values for item in best]
-    if len(set(values)) == len(values):
+    if len(set(values)) == len(values) or not any(map(any, filter(None, values))):
         return best
     usual = max(values, key=values.count)
     others = [item for item in evidence if item.detail and item.detail.values != usual]

@@ -47,7 +47,10 @@ def step(
 
 def nothing_to_decide(test: TestState) -> bool:
     """The one shortcut: a test that remembers no failure, and that nobody watches, stays green."""
-    return not (test.history.remembers_failure() or test.status.watched)
+    for env in test.history.environments.values():
+        if env.failures:
+            return False
+    return not test.status.watched
 
 
 def snapshot(test: TestState, policies: Policies) -> Sequence[Event]:

@@ -1,14 +1,15 @@
 """A test's latest runs in the order of time, which is what most figures are taken over."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from flakeband.scoring.history.forgetting import REMEMBERED_RUNS
 from flakeband.scoring.history.model import Environment, History
 from flakeband.scoring.history.runs import PASS, PASS_LAYOUT, Place
 
 
-class Run(NamedTuple):
+class Run(Struct, frozen=True, order=True, gc=False):
     at: int
     key: bytes
     env_id: str

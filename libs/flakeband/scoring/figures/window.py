@@ -17,7 +17,7 @@ _Run = tuple[int, bytes, bytes, str, str]
 # The environment of each run, and those of its outcomes that are taken; oldest first.
 Window = list[tuple[str, str]]
 
-_TAKEN = itemgetter(3, 4)
+_CODE, _OUTCOMES, _TAKEN = itemgetter(2), itemgetter(4), itemgetter(3, 4)
 _PASSES = [PASS * attempts for attempts in range(MOST_ATTEMPTS + 1)]
 
 
@@ -91,10 +91,12 @@ def _layout(passes: int) -> Layout:
 
 def _crowded(runs: list[_Run], limit: int) -> bool:
     """Whether one commit has more than its share of these runs' attempts."""
+    if len(set(map(_CODE, runs))) == len(runs):
+        return max(map(len, map(_OUTCOMES, runs)), default=0) > limit
     attempts: dict[tuple[bytes, str], int] = {}
     for _, _, code, name, outcomes in runs:
         attempts[code, name] = attempts.get((code, name), 0) + len(outcomes)
-    return max(attempts.values(), default=0) > limit
+    return max(attempts.values()) > limit
 
 
 def _fair_shares(runs: list[_Run], limit: int) -> list[_Run]:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from flakeband.scoring.history.model import Environment, History, VersionSpan
 from flakeband.scoring.history.runs import (
-    BRANCH_OFFSET,
     CODE_OFFSET,
     DEFAULT_BRANCH_HASH,
     KEY_OFFSET,
     MOST_ATTEMPTS,
+    NO_VERSIONS,
     PASS_LAYOUT,
     ExcludedRun,
     Pass,
@@ -46,7 +46,7 @@ def add_pass(history: History, env: Environment, run: RunId, at: int, attempts: 
     default = run.branch == DEFAULT_BRANCH_HASH
     lane = env.default if default else env.branches
     # A branch may hold a fix that is not merged, so however often it passes it counts once.
-    clean = default or lane.find(run.branch, BRANCH_OFFSET) is None
+    clean = default or lane.packed.find(run.branch) < 0 or not lane.has_branch(run.branch)
     places = history.places
     place = 0 if places and places[0] == run.place else _place_index(history, run.place)
     if attempts > MOST_ATTEMPTS:
@@ -106,7 +106,7 @@ def remove(history: History, env: Environment, run: Pass | RunFailure) -> None:
     clean = False
     if passed and (start := lane.find(run.key, KEY_OFFSET)) is not None:
         del lane.packed[start : start + PASS_LAYOUT.size]
-        clean = lane is env.default or lane.find(run.branch, BRANCH_OFFSET) is None
+        clean = lane is env.default or not lane.has_branch(run.branch)
     else:
         env.failures = tuple(other for other in env.failures if other.key != run.key)
     _shift_later(env, _ORDER(run), _one_run(lane is env.default, clean), -1)
@@ -132,12 +132,13 @@ def _count(
     spans = env.spans
     if not spans or (spans[-1].versions != versions and versions):
         span = next((s for s in spans if s.versions == versions), None)
-        span = span or VersionSpan(versions or (None, None), env.runs)
+        span = span or VersionSpan(versions or NO_VERSIONS, env.runs)
         spans[:] = [*(other for other in spans if other is not span), span][-MAX_SPANS:]
     spans[-1].runs += 1
     if default:
         env.default.runs += 1
-        env.default_versions = _hash(spans[-1].versions)
+        current = spans[-1].versions
+        env.default_versions = 0 if current == NO_VERSIONS else _hash(current)
     else:
         env.branches.runs += 1
     history.runs += 1

@@ -39,7 +39,7 @@ def forget(history: History, env: Environment, at: int, kept_days: int) -> None:
     else:
         limit = _share(HEALTHY_PASSES, width, FEWEST_PASSES)
     room = limit * PASS_LAYOUT.size
-    while len(env.default.packed) + len(env.branches.packed) > room + room // 8:
+    while len(env.default.packed) + len(env.branches.packed) > room + room // 5:
         _forget_passes(history, env, limit, kept_days)
     if env.excluded and env.excluded[0].at + DAY <= env.complete_since:
         env.excluded = env.excluded[1:]
@@ -52,18 +52,21 @@ def _share(most: int, environments: int, fewest: int) -> int:
 
 
 def _forget_passes(history: History, env: Environment, limit: int, kept_days: int) -> None:
-    """The oldest go first, an eighth of the room at a time. Each lane keeps as much."""
+    """The oldest go first, a fifth of the room at a time. Each lane keeps over a quarter."""
     default, branches, room = env.default.packed, env.branches.packed, limit * PASS_LAYOUT.size
     # A packed pass begins with its time, so bytes compare as times do.
-    if len(default) * 4 > room and (len(branches) * 4 <= room or default < branches):
+    if len(default) * 2 > room and (len(branches) * 2 <= room or default < branches):
         lane, days = env.default, history.default_runs
     else:
         lane, days = env.branches, history.branch_runs
-    size = limit // 8 * PASS_LAYOUT.size
-    for run in PASS_LAYOUT.iter_unpack(lane.packed[:size]):
-        days.add(run[0] // DAY, kept_days)
-        lane.pass_forgotten_at = run[0]
-    del lane.packed[:size]
+    oldest = lane.packed[: (count := limit // 5) * PASS_LAYOUT.size]
+    del lane.packed[: len(oldest)]
+    lane.pass_forgotten_at = last = int.from_bytes(oldest[-PASS_LAYOUT.size :][:8])
+    if int.from_bytes(oldest[:8]) // DAY == last // DAY:
+        days.add(last // DAY, kept_days, count)
+    else:
+        for at, *_ in PASS_LAYOUT.iter_unpack(oldest):
+            days.add(at // DAY, kept_days)
 
 
 def _forget_failures(history: History, env: Environment, limit: int, kept_days: int) -> None:

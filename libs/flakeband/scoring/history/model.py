@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from flakeband.scoring.history.day_counts import DayCounts
 from flakeband.scoring.history.runs import (
+    BRANCH_OFFSET,
     DEFAULT_BRANCH_HASH,
     PASS_LAYOUT,
     Error,
@@ -44,6 +45,9 @@ class Lane(Struct, array_like=True, omit_defaults=True, gc=False):
                 return found - offset
             found = self.packed.find(value, found + 1)
         return None
+
+    def has_branch(self, branch: bytes) -> bool:
+        return self.find(branch, BRANCH_OFFSET) is not None
 
     def pass_at(self, start: int) -> Pass:
         return Pass._make(PASS_LAYOUT.unpack_from(self.packed, start))
@@ -135,9 +139,3 @@ class History(Struct, array_like=True, omit_defaults=True):
     def failing_environments(self) -> dict[str, Environment]:
         """Those that remember a failure. The others have no say in any decision."""
         return {name: env for name, env in self.environments.items() if env.failures}
-
-    def remembers_failure(self) -> bool:
-        for env in self.environments.values():  # noqa: SIM110 - a generator doubles the cost
-            if env.failures:
-                return True
-        return False

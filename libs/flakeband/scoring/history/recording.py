@@ -51,7 +51,9 @@ def record(history: History, attempt: Attempt, kept_days: int) -> bool:
         known = find_run(env, lane, run.key)
         if known and _has_attempt(known, a):
             return False
-    at = clocks.believable_time(history, a)
+    at = a.started_at
+    if a.received_at or not -clocks.CLOCK_LEAP <= at - history.newest_at <= clocks.CLOCK_LEAP:
+        at = clocks.believable_time(history, a)
     if a.status == "pass" and a.run_attempts == a.attempt == 1 and not a.board_flagged:
         if at <= env.newest_at and too_old(lane, at, failed=False):
             return False

@@ -22,6 +22,7 @@ DEFAULT_BRANCH_HASH = b"\0\0"
 
 # The model version and the data version under test.
 Versions = tuple[str | None, str | None]
+NO_VERSIONS: Versions = None, None
 
 
 class Place(Struct, array_like=True, frozen=True, gc=False):

@@ -10,7 +10,7 @@ from flakeband.policy import Policy
 from flakeband.scoring.assessment import Assessment
 from flakeband.scoring.findings import Excused, Findings
 from flakeband.scoring.history.model import Environment
-from flakeband.scoring.history.runs import BRANCH_OFFSET, RunFailure
+from flakeband.scoring.history.runs import RunFailure
 from flakeband.scoring.rules import quarantine
 from flakeband.scoring.rules.diagnoses import too_long_for_noise
 from flakeband.scoring.rules.evidence import Failures, default_streaks, final_streak
@@ -132,7 +132,7 @@ def _too_often(
     keys, times, runs = {run.key for run in failures}, 1, 1
     for env in environments:
         own = [(run.at, run.key) for run in env.failures if run.branch == branch]
-        if env.branches.find(branch, BRANCH_OFFSET) is not None:
+        if env.branches.has_branch(branch):
             own += [(run.at, run.key) for run in env.branches.passes() if run.branch == branch]
         recent = [key for at, key in sorted(own) if at >= since][-BRANCH_RUNS:]
         times, runs = times + sum(key in keys for key in recent), runs + len(recent)

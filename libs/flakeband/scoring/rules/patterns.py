@@ -70,7 +70,10 @@ def _by_place(evidence: Sequence[Evidence]) -> list[list[Evidence]]:
 
 
 def _by_values(evidence: list[Evidence]) -> list[Way]:
-    size = max([len(_detail(item).values) for item in evidence])
+    seen = {_detail(item).values for item in evidence}
+    if len(seen) == 1:
+        return [(_pattern(seen.pop(), evidence), evidence)]
+    size = max(map(len, seen))
     free = [may_differ(evidence, index) for index in range(size)]
     groups: dict[tuple[str, ...], list[Evidence]] = {}
     for item in evidence:
@@ -80,7 +83,7 @@ def _by_values(evidence: list[Evidence]) -> list[Way]:
 
 
 def _pattern(values: tuple[str, ...], evidence: list[Evidence]) -> FailurePattern:
-    details = [_detail(item) for item in reversed(evidence)]
+    details = dict.fromkeys([item.detail for item in reversed(evidence) if item.detail])
     stacks = dict.fromkeys([each.stack_hash for each in details if each.stack_hash])
     return FailurePattern(
         signature=evidence[0].signature,

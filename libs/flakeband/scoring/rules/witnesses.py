@@ -32,6 +32,8 @@ def witness(item: Evidence) -> tuple[object, ...]:
 def admitted(evidence: Sequence[Evidence], standard: Standard) -> list[Evidence]:
     """An echo could be a branch's own fault, so it only backs a signature with other evidence."""
     policy = standard.policy
+    if not policy.default_branch_only and {item.kind for item in evidence} <= {"proof"}:
+        return list(evidence)
     firm = {item.signature for item in evidence if item.kind != "echo"}
     return [
         item
