@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo test test-kafka test-tools test-page lint format bench chaos kafka dashboards schemas
+.PHONY: help install demo test test-slow test-kafka test-tools test-page lint format bench chaos kafka dashboards schemas
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z.-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -23,8 +23,11 @@ $(INSTALLED): pyproject.toml
 demo: install ## Run a real suite against the embedded server; DEMO_ARGS=--exit stops afterwards
 	$(BIN)/flakeband demo $(DEMO_ARGS)
 
-test: install ## Run the tests that need nothing but the install
-	$(BIN)/pytest -n 2 -m 'not kafka and not tools' $(TEST_ARGS)
+test: install ## Run the quick tests that need nothing but the install
+	$(BIN)/pytest -n 2 -m 'not kafka and not tools and not slow' $(TEST_ARGS)
+
+test-slow: install ## Run the slow ones of that kind, such as whole histories through a server
+	$(BIN)/pytest -n 2 -m 'slow and not kafka and not tools' $(TEST_ARGS)
 
 test-kafka: install ## Run the tests on a real broker, which they start and stop (needs Java 17, Maven)
 	$(BIN)/pytest -m kafka $(TEST_ARGS)

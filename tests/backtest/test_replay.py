@@ -79,6 +79,7 @@ def test_the_budget_needs_no_server():
     assert CliRunner().invoke(main, ["budget", "--green", "95", "--tests", "2"]).exit_code == 2
 
 
+@pytest.mark.slow
 def test_in_dune_common_the_test_that_always_fails_in_one_environment_is_broken(shared):
     events = lines(shared / "histories/dune-common.jsonl.gz")
     rules = Counter(e["rules"]["172"] for e in events if "172" in e.get("rules", ()))
@@ -87,6 +88,7 @@ def test_in_dune_common_the_test_that_always_fails_in_one_environment_is_broken(
     assert rules["not_quarantined"] == 3
 
 
+@pytest.mark.slow
 def test_in_abb_iofrol_most_tests_with_three_flaky_runs_are_quarantined(shared):
     path = shared / "histories/abb-iofrol.jsonl.gz"
     runs = defaultdict(set)

@@ -179,6 +179,7 @@ def assert_old_sidecar_works(source, folder, server, *options):
     assert new.get("shop", "quarantine", version=2)["policy"]["quarantine_on"] == "flake_rate"
 
 
+@pytest.mark.slow
 def test_release_1s_sidecar_publishes_and_gates_through_todays_gateway(source, tmp_path):
     with server_at(story.OPENED, tmp_path / "data") as server:
         assert_old_sidecar_works(source, tmp_path, server.ready())

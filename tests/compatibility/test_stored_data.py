@@ -20,6 +20,8 @@ PROSE = {
     "why", "priority_why", "detail", "reason", "summary", "evidence", "gate", "outlook",
     "next_step", "derivation",
 }  # fmt: skip
+# Release 1 left out of these the flakes that fail every attempt.
+CORRECTED = {"expected_green", "expected_green_quarantined"}
 # What has been decided about a test. Figures are left out: a later rule may work them out anew.
 DECIDED = "band", "quarantined", "status", "attempts", "former_ids"
 # These hold the times of orders, which differ between the two runtimes' recordings.
@@ -32,6 +34,8 @@ def differences(old, new, path=""):
         for name, value in old.items():
             if name not in new:
                 yield f"{path}/{name} is gone"
+            elif name in CORRECTED:
+                continue
             elif not (name in PROSE and isinstance(value, str) and new[name]):
                 yield from differences(value, new[name], f"{path}/{name}")
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -107,6 +111,7 @@ def test_a_data_directory_gives_the_same_answers_and_goes_on(tmp_path):
         assert_goes_on(platform, RELEASED["stored"])
 
 
+@pytest.mark.slow
 def test_a_backup_is_restored_with_the_same_answers(tmp_path):
     server = server_at(story.OPENED, tmp_path / "data")
     platform = Platform(tmp_path, server)

@@ -7,6 +7,7 @@ from flakeband_services.demo.builds import FLAKEBAND
 
 
 @pytest.mark.tools
+@pytest.mark.slow
 def test_the_demo_excuses_the_flake_blocks_both_faults_and_leaves_nothing(tmp_path, monkeypatch):
     temporary = tmp_path / "tmp"
     temporary.mkdir()

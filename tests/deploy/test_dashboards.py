@@ -60,12 +60,16 @@ def test_a_dashboard_links_to_the_others_and_its_panels_do_not_overlap(dashboard
     assert len({panel["id"] for panel in dashboard["panels"]}) == len(dashboard["panels"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("panel", SQL)
 def test_a_panel_shows_something_of_the_demo(stack, panel):
     rows = ask(stack, SQL[panel]["rawSql"], **chosen(stack, PROJECT))
-    assert any(value for row in rows for value in row[SQL[panel]["format"] == 0 :])
+    values = [value for row in rows for value in row[SQL[panel]["format"] == 0 :]]
+    # The worst test may well have failed in its last run.
+    assert any(values) or (panel.endswith("Clean runs in a row") and values == [0])
 
 
+@pytest.mark.slow
 def test_awkward_names_choose_their_test(stack):
     story = Story()
     for mark in "...f":

@@ -20,6 +20,7 @@ def test_total():
 """
 
 
+@pytest.mark.slow
 def test_a_failure_is_recorded_diagnosed_and_shown(stack, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

@@ -78,6 +78,7 @@ def test_real_reports_come_out_with_their_counts(cli, server, shared):
     assert shown["tally"].items() <= flaky.items()
 
 
+@pytest.mark.slow
 def test_a_real_history_comes_out_with_its_counts(cli, server, shared):
     path = shared / "histories/dune-common.jsonl.gz"
     lines = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]

@@ -42,7 +42,7 @@ def stored_columns(warehouse, table):
 
 def test_every_kind_of_event_on_every_topic_has_a_table(warehouse):
     assert TABLES.keys() == set(get_args(Event))
-    assert set(warehouse.column("SHOW TABLES")) == {*TABLES.values(), "migrations"}
+    assert set(warehouse.column("SHOW TABLES")) == {*TABLES.values(), "builds", "migrations"}
     assert set(build(warehouse).sinks[0].topics) == TOPICS.keys()
 
 

@@ -49,6 +49,11 @@ def test_drift_and_a_branch_that_keeps_failing_send_a_known_flake_to_step_four()
     assert Job(quarantined(), "F..F.", branch="a").verdict == ("excused", "known_flake")
 
 
+def test_an_error_that_only_the_reruns_reach_is_shown():
+    job = Job(quarantined(), "FX", branch="a")
+    assert job.decision.why.endswith(f"A rerun failed with another error: {FAULT}")
+
+
 def test_a_race_that_is_first_seen_in_a_rerun_blocks():
     job = Job(sound(), "FX.", branch="a", other_error="WARNING: DATA RACE")
     assert job.verdict == ("blocks", "detected_fault")

@@ -5,6 +5,7 @@ import pytest
 from tools import chaos
 
 
+@pytest.mark.slow
 def test_the_embedded_server_ends_as_replay_does(tmp_path):
     assert chaos.embedded(tmp_path, short=True) == []
 

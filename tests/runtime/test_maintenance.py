@@ -30,6 +30,7 @@ def refusal(*words):
     return done.stderr
 
 
+@pytest.mark.slow
 def test_a_backup_taken_under_load_goes_on_to_what_replay_gives(tmp_path):
     data, copy, archive = tmp_path / "a b#%c", tmp_path / "copy", tmp_path / "backup.tar.gz"
     with Server(data) as server:
@@ -87,6 +88,7 @@ def standing(platform, test):
     return {name: value for name, value in card.items() if name not in begun_anew}
 
 
+@pytest.mark.slow
 def test_history_alone_brings_back_cards_orders_and_policy(tmp_path):
     story = quarantined()
     (tmp_path / "policy.toml").write_text('mode = "block"\n')

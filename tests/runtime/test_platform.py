@@ -42,6 +42,7 @@ def essence(transitions):
     return sorted([transition[name] for name in fields] for transition in transitions)
 
 
+@pytest.mark.slow
 def test_a_simulated_history_gives_the_transitions_of_replay(platform, tmp_path):
     generate(WORLDS["ci"], 1, tmp_path)
     history = tmp_path / "history.jsonl"

@@ -115,6 +115,25 @@ def test_a_hold_covers_the_failures_that_it_was_given_for():
     assert (excused(story, status(503)), excused(story, status(401))) == (True, False)
 
 
+def test_a_hold_leaves_out_a_branchs_failure_where_the_default_branch_has_its_own():
+    story = sound().runs("F.", status(503)).runs("F", status(401), branch="a-bug")
+    story.order("hold", signatures=[signature(status(503), None)])
+    assert (excused(story, status(503)), excused(story, status(401))) == (True, False)
+
+
+def subtest(region):
+    stack = "    with self.subTest(region=region):\n>       self.fail()\ntest_it.py:4: Failure"
+    return {"stack_trace": f"{stack}\nin subtest (region={region!r})" if region else stack}
+
+
+def test_an_excuse_for_an_unnamed_subtest_holds_until_evidence_names_one():
+    story = flaking("boom", "boom", **subtest(None))
+    regions = None, "eu", "ap"
+    assert [excused(story, "boom", **subtest(each)) for each in regions] == [True, True, True]
+    flaking("boom", story=story, **subtest("eu"))
+    assert [excused(story, "boom", **subtest(each)) for each in regions] == [False, True, False]
+
+
 def test_a_hold_with_no_failure_to_go_by_is_wide_until_the_default_branch_shows_two():
     story = sound().order("hold", signatures=[signature(status(503), None)])
     assert excused(story, status(401))

@@ -152,6 +152,7 @@ def next_labels(project, story, word):
     return labels_of(project.get("job", id=f"job-{story.jobs}")["causes"][0])
 
 
+@pytest.mark.slow
 def test_a_model_that_learns_from_corrections_labels_later_jobs(stack):
     story = sound(runs=1)
     project = corrected_project(stack, story)

@@ -65,13 +65,15 @@ class Rate(Struct, frozen=True):
 class FailureDetail(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """What tells two failures of one signature apart."""
 
-    # Of the path through the project's code, with chained exceptions, the subtest and CTest's
-    # output: as the failure's text shows it, and as the source reads. Empty if there is none.
+    # Of the path through the project's code, with chained exceptions and CTest's output:
+    # as the failure's text shows it, and as the source reads. Empty if there is none.
     stack_hash: str = ""
     source_hash: str | None = None
     # What the signature masks, in order. Empty for a time, an id, a port or a temporary path.
     values: tuple[str, ...] = ()
     blind_spot: BlindSpot | None = None
+    # A hash of the failed subtests' parameters, where the report names them.
+    subtest: str = ""
 
 
 class FailurePattern(Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -83,6 +85,8 @@ class FailurePattern(Struct, kw_only=True, frozen=True, omit_defaults=True):
     source_hash: str | None = None
     # An empty one may differ.
     values: tuple[str, ...] = ()
+    # If empty, any subtest fits.
+    subtest: str = ""
 
 
 class Evidence(Struct, kw_only=True, frozen=True, omit_defaults=True):

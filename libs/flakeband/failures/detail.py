@@ -45,7 +45,8 @@ def _detail(message: str, stack: str, source_hash: str | None) -> FailureDetail:
     stack = without_colour(stack)
     *causes, _raised = _CHAINED.split(stack)
     lines = [line for cause in causes for line in error_lines(None, cause)[:1]]
-    lines += _SUBTEST.findall(stack) + telling_lines(output)
+    lines += telling_lines(output)
+    subtests = [part for line in _SUBTEST.findall(stack) for part in (mask(line), *values_in(line))]
     context = [mask(line) for line in lines]
     places = [_place(frame) for frame in own_frames(stack or message)]
     values = [value for line in error_lines(message, stack) + lines for value in values_in(line)]
@@ -56,6 +57,7 @@ def _detail(message: str, stack: str, source_hash: str | None) -> FailureDetail:
         source_hash=source_hash and digest([source_hash, *context]),
         values=tuple(values),
         blind_spot=_blind_spot(message, stack),
+        subtest=digest(subtests) if subtests else "",
     )
 
 
@@ -78,6 +80,8 @@ def digest(parts: Iterable[str]) -> str:
 
 def same_place(pattern: FailurePattern, detail: FailureDetail) -> bool:
     """By the source's text if both were read beside it, and else by what the stacks show."""
+    if pattern.subtest not in ("", detail.subtest):
+        return False
     if pattern.source_hash and detail.source_hash:
         return pattern.source_hash == detail.source_hash
     return not pattern.stack_hashes or detail.stack_hash in pattern.stack_hashes

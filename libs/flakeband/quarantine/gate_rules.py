@@ -175,8 +175,13 @@ def _what_is_new(failure: Failure) -> str:
     patterns, detail = [*filter(None, known), *_hold_patterns(failure)], detail_of(failure.attempt)
     if not patterns or not detail:
         return "it has never flaked with this error"
-    for pattern in patterns:
-        if same_place(pattern, detail) and (values := other_value(pattern, detail)):
-            usual, got = values
-            return f"this failure has {got or 'another value'} where the flake always has {usual}"
+    here = [pattern for pattern in patterns if same_place(pattern, detail)]
+    if differences := [*filter(None, (other_value(pattern, detail) for pattern in here))]:
+        got = differences[0][1]
+        usual = " or ".join(dict.fromkeys(known for known, own in differences if own == got))
+        return f"this failure has {got or 'another value'} where the flake always has {usual}"
+    if detail.blind_spot == "subtest":
+        return "this report does not say which subtest failed; `flakeband run` would"
+    if detail.subtest and any(pattern.subtest for pattern in patterns):
+        return "it has never flaked like this in this subtest"
     return "the flake has never failed on this path through the code, or from this cause"

@@ -129,7 +129,10 @@ class _Stream:
             if gotext.panicked(output):
                 self.report.doubts.append(gotext.panic_doubt(name))
             elif test.subtest_failed and gotext.logged(output):
-                self.report.doubts.append(f"{name} logged, and may have failed beside its subtest")
+                self.report.doubts.append(
+                    f"{name} logged, and may have failed beside its subtest: Go reports t.Log and "
+                    "t.Error alike. Log inside the subtests, or give --assume-complete"
+                )
         # A parent is a test of its own only once it has failed where no subtest did.
         own_failure = case.status == "fail" and not test.subtest_failed
         recovered = case.status == "pass" and case.test_id in self._runs
@@ -137,6 +140,8 @@ class _Stream:
             self._count += 1
             check_count(self._count)
             self._runs.setdefault(case.test_id, []).append(case)
+        elif case.status == "pass":
+            self.report.passed_parents.setdefault(case.test_id, case)
 
     def _end_package(self, name: str, action: str | None) -> None:
         package = self._packages.pop(name, _Package())

@@ -52,6 +52,8 @@ class Report(Struct, kw_only=True):
     # Signs that the report may not hold every test or failure. With one, nothing is excused.
     doubts: list[str] = []
     notes: list[str] = []
+    # Go tests that passed and have subtests, by id. Such a test is not among `cases`.
+    passed_parents: dict[str, Case] = {}
     paths: list[Path] = []
     digest: str = ""
     # False where `started_at` is only the time at which the file was written.

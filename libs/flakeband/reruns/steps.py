@@ -147,7 +147,8 @@ def _settle(
     return Settlement(
         test_id=suspect.first.test_id,
         rule=rule,
-        why=wording.why(rule, suspect, known=flake.why if flake else None, **details),
+        why=wording.why(rule, suspect, known=flake.why if flake else None, **details)
+        + wording.other_error(suspect),
         excused=excused,
         result=result,
         tried=[

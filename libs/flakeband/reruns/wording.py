@@ -1,5 +1,6 @@
 """What was tried, and what follows, for an author who has read no manual."""
 
+from flakeband.failures.signature import headline
 from flakeband.reruns.model import Experiment, Step, Suspect
 
 
@@ -104,3 +105,13 @@ def _listed(parts: list[str]) -> str:
     if len(parts) < 3:
         return ", and ".join(parts)
     return f"{', '.join(parts[:-1])}, and {parts[-1]}"
+
+
+def other_error(suspect: Suspect) -> str:
+    """A flake can strike first and hide a real error, which only the reruns then reach."""
+    in_suite = {attempt.signature for attempt in suspect.run}
+    for attempt in suspect.failures:
+        if attempt.signature not in in_suite:
+            error = headline(attempt.error_message, attempt.stack_trace) or "no text"
+            return f" A rerun failed with another error: {error}"
+    return ""

@@ -137,7 +137,10 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
         case "hold":
             if not status.quarantined:
                 _forget_verdict(status)
-            _set_holds(status, [*status.holds, order][-MAX_HOLDS:])
+            # To give one's own hold again changes its reason and its end.
+            same = order.actor, order.signatures
+            others = [hold for hold in status.holds if (hold.actor, hold.signatures) != same]
+            _set_holds(status, [*others, order][-MAX_HOLDS:])
             kept = [item for item in status.held_failures if item.signature not in order.signatures]
             status.held_failures = tuple(kept)
         case "release":

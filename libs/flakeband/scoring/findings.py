@@ -161,8 +161,8 @@ def _excused(evidence: Sequence[Evidence], kept: Sequence[Evidence]) -> list[Exc
 def _shown(evidence: list[Evidence]) -> list[Evidence]:
     """The strongest items, and with them some that show a value differing, if any do."""
     best = witnesses.strongest(evidence, EXCUSE_EVIDENCE)
-    values = [item.detail and item.detail.values for item in best]
-    if len(set(values)) == len(values) or not any(map(any, filter(None, values))):
+    values = [item.detail.values if item.detail else () for item in best]
+    if len(set(values)) == len(values) or not any(map(any, values)):
         return best
     usual = max(values, key=values.count)
     others = [item for item in evidence if item.detail and item.detail.values != usual]

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, Job, Reproduction, Result
+from flakeband.events import Attempt, Job, QuarantineList, Reproduction, Result
 from flakeband.policy import Policy
 from flakeband.reports.finding import HISTORY, Found
 from flakeband.reports.history import read_history
@@ -63,6 +63,18 @@ class Intake:
                 inputs.notes += [f"{report.paths[0]}: {note}" for note in report.notes]
         inputs.reports = sorted(reports.values(), key=lambda r: (r.started_at, r.digest))
         return inputs
+
+    def add_listed_parents(self, reports: Sequence[Report], listing: QuarantineList) -> None:
+        """A Go test with subtests is published only when its own code fails.
+
+        Once that has put it on the list, its passes are needed too, or it would look broken.
+        """
+        for report in reports:
+            known = {case.test_id for case in report.cases}
+            for entry in listing.entries:
+                parent = report.passed_parents.pop(entry.test_id.removeprefix(self.prefix), None)
+                if parent and parent.test_id not in known and entry.test_id.startswith(self.prefix):
+                    report.cases.append(parent)
 
     def jobs(self, inputs: Inputs, *, backfill: bool = False) -> Iterator[list[Result]]:
         """The reports as jobs, adding to `inputs.notes` what the user should know of that."""

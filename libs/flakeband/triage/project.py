@@ -114,7 +114,7 @@ def _suite_size(project: Project, job: Job) -> int:
     counted = project.counted.setdefault(name, [])
     # A job that is run again has the same tests in the same place, whichever of them fail.
     tests = sum(passed_hashes(job)) + sum(name_hash(failure.test_id) for failure in job.failures)
-    identity = name_hash(f"{job.env_id} {job.suite} {tests or job.job_key}")
+    identity = name_hash(f"{job.commit_sha} {job.env_id} {job.suite} {tests or job.job_key}")
     if identity not in counted:
         counted[:] = [*counted, identity][-MAX_PIPELINE_JOBS:]
         pipelines[name] = min(pipelines.get(name, 0) + job.runs, MAX_COUNT)

@@ -3,7 +3,15 @@
 from msgspec.structs import replace
 
 from flakeband.api.answers import Way
-from flakeband.events import Attempt, Evidence, QuarantineEntry, QuarantineList, Scorecard
+from flakeband.events import (
+    Attempt,
+    Evidence,
+    FailureDetail,
+    QuarantineEntry,
+    QuarantineList,
+    Scorecard,
+)
+from flakeband.failures.detail import detail_of
 from flakeband.failures.frames import own_frames
 from flakeband.failures.signature import headline
 from flakeband.quarantine.gate import Decision, decide
@@ -15,16 +23,21 @@ _NEW_CHANGE = " a new change"
 
 
 def ways_of(scope: Scope, card: Scorecard, listing: QuarantineList) -> list[Way]:
-    """The latest first. Failures of one signature are two ways if only some are excused."""
+    """The latest first. Failures of one signature are several ways where only some are excused,
+    or where the default branch's differ from other branches'.
+    """
     evidence = [item.attempt_id for entry in listing.entries for item in _evidence(entry)]
-    found: dict[tuple[str, bool], Way] = {}
+    found: dict[tuple[str, bool, bool], Way] = {}
+    listed: dict[tuple[str, bool, FailureDetail | None], Way] = {}
     for failure in runs.sample_failures(scope, cards.all_ids(card), evidence):
         failure = replace(failure, test_id=card.test_id)
         decision, excused = _ruling(failure, listing, default_branch=False)
-        if way := found.get((decision.signature, excused)):
+        kind = decision.signature, excused, failure.default_branch
+        exactly = decision.signature, excused, detail_of(failure)
+        if way := found.get(kind) or listed.get(exactly):
             way.failures += 1
             continue
-        found[decision.signature, excused] = Way(
+        found[kind] = listed[exactly] = Way(
             signature=decision.signature,
             error=headline(failure.error_message, failure.stack_trace),
             place=_place(failure),

@@ -7,6 +7,7 @@ from flakeband.cli.options import echo_json, json_option
 from flakeband.reports.finding import find
 from flakeband.runners.invocation import Invocation
 from flakeband.sidecar.context.job import Context
+from flakeband.sidecar.context.old_reports import predates_commit
 from flakeband.sidecar.delivery.connection import Receipt, ServerConnection
 from flakeband.sidecar.gate import summary as gate_summary
 from flakeband.sidecar.gate.outcome import judge
@@ -51,6 +52,11 @@ def gate(
         failure_code=failure_code,
     )
     inputs = intake.read(find(paths))
+    inputs.notes += [
+        f"{report.paths[0]} is older than the commit that is checked out, and may be of other code"
+        for report in inputs.reports
+        if predates_commit(report, intake.context)
+    ]
     connection = ServerConnection(settings)
     outcome = judge(inputs, invocation, intake, connection)
     receipt = connection.deliver(recorded(outcome, intake.context, None)) if record else Receipt()

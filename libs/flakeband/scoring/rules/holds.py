@@ -28,9 +28,10 @@ def held_failures(
         ]
         alike.sort(key=lambda item: item.at)
         later = [item for item in alike if item.default_branch]
-        seen = [item for item in alike if item.at <= given_at[signature]] or (
-            later if later[1:] else []
-        )
+        earlier = [item for item in alike if item.at <= given_at[signature]]
+        # A branch's failure may be its own bug, so it is held only if there is no other.
+        seen = [item for item in earlier if item.default_branch] or earlier
+        seen = seen or (later if later[1:] else [])
         kept += tuple(seen[-HELD_FAILURES:])
     return kept
 

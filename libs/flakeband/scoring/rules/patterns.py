@@ -22,6 +22,8 @@ def ways_of_failing(
     """
     places = _by_place(evidence)
     ways = [way for items in places for way in _by_values(items) if stands(way[1])]
+    if any(pattern and pattern.subtest for pattern, _ in ways):
+        ways = [way for way in ways if _detail(way[1][0]).blind_spot != "subtest"]
     if any(pattern and pattern.stack_hashes for pattern, _ in ways):
         return [(_placed(pattern), items) for pattern, items in ways if pattern]
     if not ways and any(item.detail is None for item in evidence) and stands(evidence):
@@ -65,7 +67,7 @@ def _by_place(evidence: Sequence[Evidence]) -> list[list[Evidence]]:
     for item in evidence:
         if detail := item.detail:
             place = detail.source_hash or sources.get(detail.stack_hash) or detail.stack_hash
-            places.setdefault(place, []).append(item)
+            places.setdefault(place + detail.subtest, []).append(item)
     return list(places.values())
 
 
@@ -90,6 +92,7 @@ def _pattern(values: tuple[str, ...], evidence: list[Evidence]) -> FailurePatter
         stack_hashes=tuple(stacks)[:MAX_STACK_HASHES],
         source_hash=next((each.source_hash for each in details if each.source_hash), None),
         values=values,
+        subtest=_detail(evidence[0]).subtest,
     )
 
 

@@ -49,6 +49,8 @@ def publish_inputs(
                 yield from _all_or_none(pack(jobs))
             except FlakebandError as error:
                 errors.append(str(error))
+        if any(report.passed_parents for report in inputs.reports):
+            intake.add_listed_parents(inputs.reports, listing_for(None))
         yield from pack(map(stamped, intake.jobs(inputs, backfill=backfill)))
 
     receipt = connection.deliver(batches(), spool=spool)

@@ -63,6 +63,10 @@ def judge(
     reruns: "JobReruns | None" = None,
 ) -> Outcome:
     """All the reports are judged as one job. An `outvoted` test fails in spite of a pass."""
+    listings: dict[str, FetchedList] = {}
+    if any(report.passed_parents for report in inputs.reports):
+        listing = listings[intake.context.project] = connection.listing(intake.context.project)
+        intake.add_listed_parents(inputs.reports, listing.content)
     errors, jobs = list(inputs.errors), [intake.job(inputs.reports, salt)]
     for path in inputs.histories:
         try:
@@ -73,7 +77,6 @@ def judge(
 
     outcome = Outcome(project=intake.context.project, warnings=list(inputs.notes))
     outcome.warnings += intake.context.warnings()
-    listings: dict[str, FetchedList] = {}
     complete, shortfalls = word_on_completeness(inputs, invocation), []
     for results in filter(None, jobs):
         project = outcome.project = project_name(results[0].project or outcome.project)

@@ -82,8 +82,11 @@ def standing(scope: Scope) -> Standing:
     [counts] = scope.rows(
         _Counts,
         f"""WITH multiIf(status = 'retired' OR band = 'green', 0,
+            NOT flake_rate_measurable, noise.rate,
             has(JSONExtract(body, 'causes', 'Array(Tuple(kind String))').1, 'time_sync'),
-            flake_rate.rate, greatest(flake_rate.rate, noise.rate)) AS chance
+            flake_rate.rate,
+            noise.hits <= flake_rate.hits, flake_rate.rate,
+            noise.hits / greatest(flake_rate.runs, noise.hits)) AS chance
         SELECT count() AS tests, countIf(band = 'yellow') AS yellow,
             countIf(band = 'orange') AS orange, countIf(band = 'red') AS red,
             countIf(quarantined) AS quarantined, countIf(owner IS NULL) AS unowned,

@@ -116,7 +116,7 @@ def attempts(scope: Scope, ids: list[str], paging: Paging, **only: str | None) -
 
 def sample_failures(scope: Scope, ids: list[str], also: list[str]) -> list[Attempt]:
     """The latest failed attempts of each signature, however old, and those with the ids `also`."""
-    failed = f"SELECT * FROM {COUNTED} AND status = 'fail'"
+    failed = f"SELECT * FROM {OF_TESTS} AND status = 'fail'"
     return scope.rows(
         Attempt,
         f"""SELECT * FROM (
