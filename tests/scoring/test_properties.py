@@ -17,7 +17,10 @@ from tests.builders import FAULT, FLAKE, PROJECT, TEST, Story
 def varied(seed):
     """Calm spells and rough ones, long enough for failures to be forgotten."""
     rng, story = random.Random(seed), Story(neighbours=0)
+    environments = ["linux"] * 5 + [f"other-{n}" for n in range(rng.choice([1, 5]))]
+    boards = rng.choice([[None], ["rig-1", "rig-2"]])
     for _ in range(rng.randint(2, 5)):
+        version = rng.choice([None, "1", "2"])
         marks = rng.choice([".", ".", "....f", "....F", "..fFs", "F"])
         for _ in range(rng.choice([4, 25] if len(marks) > 1 or marks == "F" else [25, 140])):
             story.runs(
@@ -25,7 +28,9 @@ def varied(seed):
                 error=rng.choice([FLAKE, FLAKE, FAULT]),
                 hours=rng.choice([0, 1, 20]),
                 branch=rng.choice(["main", "main", f"change-{rng.randrange(9)}"]),
-                env_id=rng.choice(["linux"] * 5 + ["windows"]),
+                env_id=rng.choice(environments),
+                hardware_id=rng.choice(boards),
+                model_version=version,
                 **({"commit_sha": "again"} if rng.random() < 0.1 else {}),
             )
     return story
@@ -42,6 +47,7 @@ def outputs(story):
 def test_the_shortcut_and_the_saved_findings_change_no_output(seed, monkeypatch):
     story = varied(seed)
     quick = outputs(story)
+    monkeypatch.setattr(step, "record_plain_pass", lambda *_: False)
     monkeypatch.setattr(step, "nothing_to_decide", lambda _: False)
     monkeypatch.setattr(assessment, "is_clean", lambda *_: False)
     monkeypatch.setattr(

@@ -15,7 +15,7 @@ VERSION = "v1"
 MESSAGE_LINES = 4
 LINE_LENGTH = 400
 
-_ZEROS = str.maketrans("123456789", "0" * 9)
+ZEROS = str.maketrans("123456789", "0" * 9)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _EXCEPTION = re.compile(r"(?:E +)?((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure|Timeout))(?::|$)")
 _CAUSE = re.compile(r"^[ \t]*(?:Caused by|\[cause\]|cause): +(\S.*)$", re.MULTILINE)
@@ -103,7 +103,7 @@ def failing_place(stack: str) -> str:
 
 
 def mask(line: str) -> str:
-    return _masked(line.translate(_ZEROS))
+    return _masked(line.translate(ZEROS))
 
 
 @lru_cache(maxsize=4096)  # no digit survives, so lines that differ in nothing else are one entry

@@ -1,8 +1,9 @@
 """The values in a failure's message, which its signature masks: the 503 of `assert 503 == 200`."""
 
 import re
+from functools import lru_cache
 
-from flakeband.failures.signature import NUMBERS, mask_word, without_ids
+from flakeband.failures.signature import NUMBERS, ZEROS, mask_word, without_ids
 
 MAX_VALUE = 40
 
@@ -36,6 +37,18 @@ _AFTER_PLAIN = re.compile(rf" ?{_DURATION_UNIT}\b")
 
 def values_in(line: str) -> list[str]:
     """One for each place that the signature masks; empty where the value says nothing."""
+    if (places := _places_if_all_plain(line.translate(ZEROS))) is not None:
+        return [""] * places
+    return _values(line)
+
+
+@lru_cache(maxsize=4096)  # what makes a value plain is mostly the words around it
+def _places_if_all_plain(line: str) -> int | None:
+    values = _values(line)
+    return None if any(values) else len(values)
+
+
+def _values(line: str) -> list[str]:
     hidden: list[str] = []
 
     def hide(match: re.Match[str]) -> str:

@@ -96,9 +96,8 @@ def _release(status: Status, found: Assessment, rule: str, at: int | None) -> No
 
 
 def _keep_excuses(status: Status, found: Assessment) -> None:
-    excused = found.findings.excused
-    kept = tuple([item for each in excused for item in each.evidence])
-    if kept != status.kept_evidence:
+    excused, kept = found.findings.excused, found.findings.backing
+    if kept is not status.kept_evidence and kept != status.kept_evidence:
         summaries = status.kept_summaries | found.history.summaries
         status.kept_evidence = kept
         status.kept_summaries = {e.signature: summaries.get(e.signature, "") for e in excused}

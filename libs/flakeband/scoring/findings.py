@@ -66,6 +66,8 @@ class Findings(Struct, frozen=True, gc=False):
     newest_excused_at: int
     # Set where the bench's clock is what mostly fails it.
     time_sync: Cause | None
+    # All the evidence that `excused` shows.
+    backing: tuple[Evidence, ...]
 
 
 def findings_of(facts: Facts) -> Findings:
@@ -134,7 +136,9 @@ def _without(
     firm = [item.at for item in evidence if item.kind != "echo" and item.signature in signatures]
     newest = max([item.at for item in evidence], default=-1)
     time_sync = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
-    return Findings(facts, evidence, excused, found, [], newest, max(firm, default=-1), time_sync)
+    backing = tuple([item for each in excused for item in each.evidence])
+    newest_excused = max(firm, default=-1)
+    return Findings(facts, evidence, excused, found, [], newest, newest_excused, time_sync, backing)
 
 
 def _failing_now(env: Failures, streaks: list[Streak]) -> list[RunFailure]:

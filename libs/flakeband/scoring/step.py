@@ -7,6 +7,7 @@ from flakeband.policy import Policies, Policy
 from flakeband.scoring import transfers
 from flakeband.scoring.decision import decide
 from flakeband.scoring.figures.rates import RANKED_RUNS
+from flakeband.scoring.history.plain_pass import record_plain_pass
 from flakeband.scoring.history.recording import record
 from flakeband.scoring.rules.first_failures import has_failed_there
 from flakeband.scoring.scorecard import scorecard, transition
@@ -34,7 +35,8 @@ def step(
         return _take_command(test, event, version, policy)
     if event.status == "skip" or event.uncommitted or event.uncounted:
         return test, _NOTHING
-    if not record(test.history, event, policy.evidence.days):
+    history, days = test.history, policy.evidence.days
+    if not (record_plain_pass(history, event, days) or record(history, event, days)):
         return test, _NOTHING
     news = _note_run(test, event, version)
     if nothing_to_decide(test):

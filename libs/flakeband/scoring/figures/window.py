@@ -62,13 +62,14 @@ def is_clean(failing: Mapping[str, Environment], policy: ScorePolicy) -> bool:
 def _last_runs(environments: Mapping[str, Environment], count: int) -> list[_Run]:
     """At least the last `count` of each environment."""
     runs: list[_Run] = []
+    size = count * PASS_LAYOUT.size
     for name, env in environments.items():
-        fields = _fields(_newest(env.default, count) + _newest(env.branches, count))
+        fields = _fields(env.default.packed[-size:] + env.branches.packed[-size:])
         outcomes = map(_PASSES.__getitem__, fields[5::6])
         runs += zip(fields[::6], fields[1::6], fields[3::6], repeat(name), outcomes)
         since = env.runs - count
         for run in env.failures[::-1]:
-            if run.position.runs < since:
+            if run.position.default_runs + run.position.branch_runs < since:
                 break
             runs.append((run.at, run.key, run.code, name, run.outcomes))
     runs.sort()

@@ -81,7 +81,7 @@ def add_failure(history: History, env: Environment, run: RunFailure) -> None:
         position=position,
         passed_at=run.at if run.flaky else _same_code_passed_at(history, env, run),
         mended_at=None if run.flaky else mended_at,
-        beside_new_versions=default and env.default_versions != _hash(run.versions),
+        beside_new_versions=default and env.default_versions != versions_hash(run.versions),
     )
     history.was_rerun |= run.rerun_result is not None
     earlier = env.failures[:index]
@@ -137,8 +137,7 @@ def _count(
     spans[-1].runs += 1
     if default:
         env.default.runs += 1
-        current = spans[-1].versions
-        env.default_versions = 0 if current == NO_VERSIONS else _hash(current)
+        env.default_versions = versions_hash(spans[-1].versions)
     else:
         env.branches.runs += 1
     history.runs += 1
@@ -147,7 +146,7 @@ def _count(
 
 
 @lru_cache(maxsize=64)
-def _hash(versions: Versions) -> int:
+def versions_hash(versions: Versions) -> int:
     return crc32(repr(versions).encode()) if any(versions) else 0
 
 

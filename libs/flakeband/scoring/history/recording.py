@@ -40,7 +40,7 @@ def record(history: History, attempt: Attempt, kept_days: int) -> bool:
     """Add the attempt. True once it completes a run that is new, and recent enough to count."""
     a = attempt
     branch = None if a.default_branch else a.branch or a.change_id or a.job_id
-    run = _identify(
+    run = identify(
         a.job_id, a.env_id, a.report_digest, a.commit_sha, branch,
         a.model_version, a.data_version, a.env_tier, a.hardware_id, a.env_ambiguous,
     )  # fmt: skip
@@ -89,7 +89,7 @@ def code_hash(commit: int, versions: Versions) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _identify(
+def identify(
     job: str,
     env: str,
     digest: str | None,
@@ -110,6 +110,7 @@ def _identify(
         code=code_hash(crc32((commit or f"\0{job}").encode()), (model, data)),
         place=Place(tier, board, ambiguous),
         versions=(model, data),
+        versions_hash=editing.versions_hash((model, data)),
     )
 
 

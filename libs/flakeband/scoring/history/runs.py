@@ -44,6 +44,7 @@ class RunId(Struct, frozen=True, gc=False):
     place: Place
     # None for a run that is copied from another history, which no longer knows them.
     versions: Versions | None
+    versions_hash: int = 0
 
 
 class Pass(NamedTuple):

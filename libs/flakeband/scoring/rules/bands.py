@@ -13,7 +13,8 @@ def band(found: Assessment, status: Status, limits: ScorePolicy) -> tuple[Band, 
         slack = limits.hysteresis if status.band == "red" else 0
         if found.score > round(limits.red - slack, 6):
             return "red", "high_score"
-        if wilson(found.noise.hits, found.noise.runs, ONE_SIDED_95)[0] >= limits.red_noise - slack:
+        hits, runs, limit = found.noise.hits, found.noise.runs, limits.red_noise - slack
+        if hits >= limit * runs and wilson(hits, runs, ONE_SIDED_95)[0] >= limit:
             return "red", "high_noise"
         return "orange", status.grounds.rule if status.grounds else "manual_hold"
     if status.is_fresh(found.findings.newest_evidence_at):

@@ -136,8 +136,8 @@ def _alike_neighbours(index: int, runs: Sequence[RunFailure]) -> int:
         other = index + step
         while (
             0 <= other < len(runs)
-            and runs[other].position.runs - own.position.runs == other - index
             and not runs[other].flaky
+            and runs[other].position.runs - own.position.runs == other - index
             and not own.signatures.isdisjoint(runs[other].signatures)
         ):
             count, other = count + 1, other + step

@@ -57,7 +57,7 @@ def noise(
     branches: set[bytes] = set()
     default_left_out = branch_left_out = 0
     for run in env.runs[env.expired :]:
-        if run.position.runs < env.complete_from:
+        if run.position.default_runs + run.position.branch_runs < env.complete_from:
             continue
         if run.key in left_out:
             default_left_out += bool(runs) and run.default_branch

@@ -42,8 +42,11 @@ def furthest_behind(history: History, goals: Goals) -> tuple[int, int]:
 
 def goals_met(found: Assessment, goals: Goals) -> bool:
     """A failure that has just come in is not yet known for noise, so the next pass decides."""
-    clean, needed = furthest_behind(found.history, goals)
-    return clean >= needed and not any(e.failing_at for e in found.findings.facts.environments)
+    for name, goal in goals.items():
+        env = found.history.environments.get(name)
+        if env and clean_streak(env, goal) < goal.needed:
+            return False
+    return not any(env.failing_at for env in found.findings.facts.environments)
 
 
 def after_new_flakes(goals: Goals, found: Assessment, policy: Policy, since: int = -1) -> Goals:

@@ -8,6 +8,8 @@ from msgspec import Struct
 from flakeband.events import Evidence
 from flakeband.policy import EvidencePolicy
 
+_STRENGTH = attrgetter("default_branch", "at")
+
 
 class Standard(Struct, frozen=True, gc=False):
     """What is asked of one test's evidence."""
@@ -53,7 +55,8 @@ def excused_signature(evidence: Sequence[Evidence]) -> bool:
 
 def strongest(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
     """The best few items, each from another witness, oldest first."""
-    ranked = sorted(evidence, key=lambda i: (i.kind == "proof", i.default_branch, i.at))
+    ranked = sorted(evidence, key=_STRENGTH)
+    ranked = [i for i in ranked if i.kind != "proof"] + [i for i in ranked if i.kind == "proof"]
     best: dict[object, Evidence] = {}
     while ranked and len(best) < count:
         best.setdefault(witness(ranked[-1]), ranked.pop())
