@@ -6,6 +6,8 @@ from flakeband.events.terms import DAY
 from flakeband_services.demo.month import PROJECT, load_month
 from tests.gateway.stack import running, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def robots(tmp_path_factory):
@@ -15,7 +17,6 @@ def robots(tmp_path_factory):
         yield stack.project(name=PROJECT)
 
 
-@pytest.mark.slow
 def test_every_view_has_something_in_it(robots):
     overview = robots.get("overview")
     assert all(overview["standing"]["bands"].values())
@@ -35,7 +36,6 @@ def test_every_view_has_something_in_it(robots):
     assert causes == {"broken", "drift", "environment_bound", "time_sync"}
 
 
-@pytest.mark.slow
 def test_the_gauges_follow_the_project_and_name_no_test(robots):
     stack, gauges = robots.stack, robots.stack.app.state.gauges
 
@@ -66,7 +66,6 @@ def test_the_gauges_follow_the_project_and_name_no_test(robots):
     assert read()["overdue_tests", "red"] == 0
 
 
-@pytest.mark.slow
 def test_a_rebuild_keeps_every_band_and_verdict(robots):
     def standings():
         rows = robots.get("tests", limit=1000)["items"]

@@ -5,9 +5,10 @@ import pytest
 
 from flakeband_services.demo.builds import FLAKEBAND
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.tools
-@pytest.mark.slow
 def test_the_demo_excuses_the_flake_blocks_both_faults_and_leaves_nothing(tmp_path, monkeypatch):
     temporary = tmp_path / "tmp"
     temporary.mkdir()

@@ -7,6 +7,8 @@ import pytest
 
 from tests.sidecar.stage import FAULT, FLAKY, Repository, flakeband, junit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def repository(tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from flakeband_services.scorer import service as scorer
 from tests.builders import TEST, quarantined
 from tests.gateway.stack import running
 
+pytestmark = pytest.mark.slow
+
 BUG = {"on": False}
 
 

@@ -9,6 +9,8 @@ from tests.builders import TEST, Story
 from tests.gateway.scenes import held, hold, owned, small
 from tests.gateway.stack import until
 
+pytestmark = pytest.mark.slow
+
 NEW_ID = "tests.test_cart::test_ship"
 
 

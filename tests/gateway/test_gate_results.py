@@ -11,6 +11,8 @@ from tests.builders import FAULT, FLAKE, Story
 from tests.gateway.stack import until
 from tests.sidecar.stage import flakeband, junit
 
+pytestmark = pytest.mark.slow
+
 FLAKY = "shop::flaky"
 
 

@@ -9,6 +9,8 @@ import pytest
 from tests.builders import TEST, quarantined
 from tests.sidecar.stage import flakeband
 
+pytestmark = pytest.mark.slow
+
 PYTEST = ["--", sys.executable, "-m", "pytest"]
 SUITE = """
 state = []
@@ -20,7 +22,6 @@ def test_total():
 """
 
 
-@pytest.mark.slow
 def test_a_failure_is_recorded_diagnosed_and_shown(stack, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

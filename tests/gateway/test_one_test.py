@@ -13,6 +13,8 @@ from tests.builders import FAULT, FLAKE, TEST, Story
 from tests.gateway.scenes import held, hold, small, two_asserts
 from tests.gateway.stack import until
 
+pytestmark = pytest.mark.slow
+
 
 def shown(shop, *options):
     return " ".join(shop.cli("show", TEST, *options).stdout.split())

@@ -10,6 +10,8 @@ from click.testing import CliRunner
 from flakeband.cli import main
 from tools.servers import Server
 
+pytestmark = pytest.mark.slow
+
 STATUSES = "SELECT status, count() AS n FROM attempts WHERE project = '{}' GROUP BY status"
 # All that history holds, but for the instant at which a row was stored.
 EVERYTHING = " UNION ALL ".join(
@@ -78,7 +80,6 @@ def test_real_reports_come_out_with_their_counts(cli, server, shared):
     assert shown["tally"].items() <= flaky.items()
 
 
-@pytest.mark.slow
 def test_a_real_history_comes_out_with_its_counts(cli, server, shared):
     path = shared / "histories/dune-common.jsonl.gz"
     lines = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]

@@ -1,7 +1,11 @@
 """Reruns, as the server keeps and shows them."""
 
+import pytest
+
 from tests.builders import TEST, sound
 from tests.reruns.rerun_story import Job
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_blocked_run_is_a_failure_in_history_and_a_flake_reaches_the_list(stack):

@@ -17,6 +17,8 @@ from tests.runtime import platforms
 from tests.runtime.rig import attempt, wipe
 from tools.servers import FLAKEBAND, wait_for
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples/subscriber"
 KAFKA = pytest.param("kafka", marks=pytest.mark.kafka)
 
@@ -42,7 +44,6 @@ def essence(transitions):
     return sorted([transition[name] for name in fields] for transition in transitions)
 
 
-@pytest.mark.slow
 def test_a_simulated_history_gives_the_transitions_of_replay(platform, tmp_path):
     generate(WORLDS["ci"], 1, tmp_path)
     history = tmp_path / "history.jsonl"

@@ -2,9 +2,13 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from flakeband.events import Suite
 from flakeband.events.terms import DAY
 from tests.runtime.rig import EmbeddedRig, attempt
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_log_forgets_only_what_is_old_and_has_been_read(tmp_path):

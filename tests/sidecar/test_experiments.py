@@ -16,6 +16,8 @@ from flakeband.sidecar.experiments.repeating import repeat_and_rate
 from flakeband.sidecar.intake import Intake
 from flakeband.sidecar.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 PYTEST = [sys.executable, "-m", "pytest"]
 SUITE = """
 import os, time, pytest

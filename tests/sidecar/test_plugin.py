@@ -11,6 +11,8 @@ from flakeband.events import UsualRun
 from tools.results import read_results
 from tools.servers import FLAKEBAND
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
 import os, pathlib, pytest
 def test_flaky(): raise TimeoutError("no answer")

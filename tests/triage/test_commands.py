@@ -11,6 +11,8 @@ from flakeband.cli import main
 from tests.builders import FAULT, TEST, Story, sound
 from tests.gateway.stack import AWKWARD
 
+pytestmark = pytest.mark.slow
+
 ROUTING = '[routing]\nlead = "@lead"\noperations = "#ops"\n'
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # A team's own errors, of which the rules know nothing.
@@ -152,7 +154,6 @@ def next_labels(project, story, word):
     return labels_of(project.get("job", id=f"job-{story.jobs}")["causes"][0])
 
 
-@pytest.mark.slow
 def test_a_model_that_learns_from_corrections_labels_later_jobs(stack):
     story = sound(runs=1)
     project = corrected_project(stack, story)
