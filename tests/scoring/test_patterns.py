@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from flakeband.failures.signature import mask, signature
 from flakeband.failures.values import values_in
-from tests.builders import Story, sound
+from tests.builders import TEST, Story, sound
 
 
 def status(code):
@@ -177,3 +177,24 @@ def test_few_pairs_of_real_bugs_in_one_test_could_excuse_one_another(shared):
     print(f"{len(alike)} of {len(pairs)} pairs")
     assert len(pairs) == 40
     assert len(alike) <= 7
+
+
+@pytest.mark.parametrize("branches", [("a", "b", "c"), ("main", "c", "main")])
+def test_a_hold_covers_no_failure_but_the_one_that_was_shown(branches):
+    story = sound()
+    for code, branch in zip((503, 401, 500), branches, strict=True):
+        story.runs("F", status(code), branch=branch).runs("FF.", "KeyError: 'other'")
+    story.order("hold", signatures=[signature(status(500), None)])
+    assert [excused(story, status(code)) for code in (503, 401, 500)] == [False, False, True]
+
+
+def test_a_failure_that_is_published_before_its_gate_is_not_counted_against_itself():
+    story = sound().runs("f....." * 10)
+    for excused_still in True, False:
+        attempts, job = story.sequence.events(story.results_of({TEST: "F"}, branch="a", job_id="j"))
+        for attempt in attempts:
+            attempt.attempt_id += attempt.commit_sha
+            attempt.report_digest = attempt.commit_sha
+        assert bool(story.backtest.gate(attempts).excused) == excused_still
+        story.backtest.learn(attempts, job)
+        assert bool(story.backtest.gate(attempts).excused) == excused_still

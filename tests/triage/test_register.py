@@ -190,3 +190,14 @@ def test_real_defects_are_seldom_blamed_on_anything_else(shared):
     blamed = sum(bool(labels) and {x.label for x in labels} <= elsewhere for labels in given)
     assert len(rows) > 1000
     assert blamed <= 0.01 * len(rows)
+
+
+@pytest.mark.parametrize("error", ["assert 503 == 200", "TimeoutError: no answer"])
+def test_one_tests_flake_does_not_make_another_tests_failure_flaky(error):
+    story, state, outputs = Story(), None, []
+    for marks in *[{"a": "f", "b": "."}] * 4, {"a": ".", "b": "F"}:
+        _, job = story.sequence.events(story.results_of(marks, error))
+        state, outputs = register.step(state, job, lambda *_: story.backtest.policy, None)
+    cause, notice = outputs
+    assert "FLAKY" not in [each.label for each in cause.labels]
+    assert notice.kind == "new_cause"

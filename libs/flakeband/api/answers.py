@@ -125,6 +125,8 @@ class Way(Struct, kw_only=True):
     # Among the signature's latest failed attempts.
     failures: int
     last_at: int
+    # Whether that latest failure was the default branch's.
+    default_branch: bool
     excused: bool
     excused_on_default_branch: bool
     rule: str

@@ -129,6 +129,8 @@ class Excuse(Struct, kw_only=True, omit_defaults=True):
     # Branches on which one more such failure is too many for noise.
     worn_out_on: list[str] = []
     worn_out_in: list[WornOut] = []
+    # The failed attempts that brought a branch that far, and were not too many themselves.
+    last_allowed: list[str] = []
     # With none, it covers every failure of the signature.
     pattern: FailurePattern | None = None
 

@@ -52,6 +52,7 @@ FIELDS = {
 # narrows or widens an excuse also needs a line in `_excuses`.
 LATER_FIELDS = {
     "Excuse.worn_out_in": "for an old gate the excuse is worn out in every environment",
+    "Excuse.last_allowed": "without it an old gate only blocks more, as it always did",
     "Excuse.pattern": "an old gate goes by the signature alone, as it always did",
     "Evidence.detail": "it is only shown",
     "QuarantineEntry.hold_patterns": "an old gate goes by the signature alone, as it always did",

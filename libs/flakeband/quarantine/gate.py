@@ -41,7 +41,8 @@ def decide(
     for run in failures(attempts).values():
         entry = entries.get(run[0].test_id) or _unlisted(run[0])
         # A retry that fails in a new way is news, so every attempt needs its excuse.
-        judged = [(judge(Failure(a, entry, policy, change)), a) for a in _telling(run)]
+        ids = frozenset(attempt.attempt_id for attempt in run)
+        judged = [(judge(Failure(a, entry, policy, change, ids)), a) for a in _telling(run)]
         judgement, attempt = min(reversed(judged), key=lambda pair: pair[0].excused)
         decision = Decision(
             test_id=attempt.test_id,

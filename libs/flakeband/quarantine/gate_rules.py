@@ -27,6 +27,8 @@ class Failure(Struct, frozen=True, dict=True):
     entry: QuarantineEntry
     policy: Policy
     change: Change
+    # The ids of its run's failed attempts.
+    run: frozenset[str] = frozenset()
 
     @property
     def signature(self) -> str:
@@ -121,6 +123,8 @@ def own_evidence(failure: Failure) -> Judgement | None:
 
 def repeated(failure: Failure) -> Judgement | None:
     excuse, branch = failure.independent_excuses[0], failure.branch
+    if not failure.run.isdisjoint(excuse.last_allowed):
+        return None  # it was published first, and is itself what the list has counted
     if EVERY_BRANCH in excuse.worn_out_on:
         why = "quarantined, but it now fails this way on every branch, too often for chance"
     elif (
@@ -130,7 +134,7 @@ def repeated(failure: Failure) -> Judgement | None:
         why = "quarantined, but this branch has failed this way too often for chance"
     else:
         return None
-    return Judgement(False, "repeated", why)
+    return Judgement(False, "repeated", f"{why}; `flakeband run --rerun` can settle it")
 
 
 def known_flake(failure: Failure) -> Judgement:
@@ -178,8 +182,9 @@ def _what_is_new(failure: Failure) -> str:
     here = [pattern for pattern in patterns if same_place(pattern, detail)]
     if differences := [*filter(None, (other_value(pattern, detail) for pattern in here))]:
         got = differences[0][1]
-        usual = " or ".join(dict.fromkeys(known for known, own in differences if own == got))
-        return f"this failure has {got or 'another value'} where the flake always has {usual}"
+        usual = " or ".join(dict.fromkeys(was for was, own in differences if own == got))
+        known_by = "the flake always has" if any(known) else "the held error has"
+        return f"this failure has {got or 'another value'} where {known_by} {usual}"
     if detail.blind_spot == "subtest":
         return "this report does not say which subtest failed; `flakeband run` would"
     if detail.subtest and any(pattern.subtest for pattern in patterns):

@@ -27,7 +27,8 @@ def decide(
         _review_probation(status, found, policy)
         _consider_quarantine(status, found, test, policy)
     if status.manual or status.held_failures:
-        status.held_failures = held_failures(status.holds, status.held_failures, found)
+        just_held = command.signatures if command and command.action == "hold" else ()
+        status.held_failures = held_failures(status.holds, status.held_failures, found, just_held)
     if status.kept_evidence is not None:
         _keep_excuses(status, found)
     if status.diagnoses or found.diagnoses:
@@ -140,8 +141,6 @@ def _obey(status: Status, command: Command, found: Assessment, policy: Policy) -
             same = order.actor, order.signatures
             others = [hold for hold in status.holds if (hold.actor, hold.signatures) != same]
             _set_holds(status, [*others, order][-MAX_HOLDS:])
-            kept = [item for item in status.held_failures if item.signature not in order.signatures]
-            status.held_failures = tuple(kept)
         case "release":
             status.manual, status.earlier_holds = order, ()
             _release(status, found, "manual_release", found.history.newest_at or command.at)

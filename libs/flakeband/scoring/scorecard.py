@@ -158,6 +158,7 @@ def _excuse(
         rests_on=sorted(rests_on),
         worn_out_on=repeats.anywhere,
         worn_out_in=repeats.in_one_environment,
+        last_allowed=limits.last_allowed(excused.signature, repeats, found, policy),
         pattern=excused.pattern,
     )
 

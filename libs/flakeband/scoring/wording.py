@@ -12,7 +12,7 @@ from flakeband.scoring.state import TestState
 from flakeband.scoring.status import Grounds
 
 _GROUNDS = {
-    "evidence": "it failed by chance in {hits} of {runs} runs",
+    "evidence": "by then it had failed by chance in {hits} of {runs} runs",
     "score": "its score was {figure:g}, and the policy's limit is {limit:g}",
     "instability": "its instability was {figure:g}, and the policy's limit is {limit:g}",
     "flake_rate": (
@@ -32,7 +32,7 @@ def why(test: TestState, found: Assessment, policy: Policy) -> str:
     elif test.renamed_to:
         text = f"renamed to {test.renamed_to}"
     elif status.score:
-        text = f"it has failed lately, with no sign that it did so by chance{since}"
+        text = f"it is not a known flake: nothing shows that its failures{since} were chance"
     else:
         text = f"no recent failure, and no sign of flakiness{since}"
     if status.probation and not status.quarantined:

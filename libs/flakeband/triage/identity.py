@@ -57,7 +57,10 @@ def members_of(failures: Sequence[JobFailure]) -> list[Member]:
         text = failure.error_message or message, stack
         if text not in read:
             shown = symptom(*text)
-            read[text] = error_line(*text), target(shown), marks(shown)
+            # Asserts with the same values are one cause within a job. On another day, another
+            # test that gets a 503 has nothing to do with them.
+            lasting = [] if shown.reason == "ASSERTION" else marks(shown)
+            read[text] = error_line(*text), target(shown), lasting
         error, named, own_marks = read[text]
         # Failures with no text have nothing in common, so each is known by its test.
         own = failure.test_id if failure.signature == UNKNOWN_SIGNATURE else failure.signature

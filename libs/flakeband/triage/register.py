@@ -41,6 +41,8 @@ class Known(Struct, array_like=True):
     passed_on_retry: int = 0
     # Who brought it to the default branch.
     authors: list[str] = []
+    # Some of the tests in which it has passed on a retry.
+    flaky_tests: list[int] = []
 
 
 class Register(Struct, array_like=True):
@@ -145,8 +147,14 @@ def _add_history(group: Group, known: Known, job: Job) -> None:
     retried = "passed_on_retry" in cause.facts
     known.jobs += 1
     known.passed_on_retry += retried
-    if not retried and "known_flake" not in cause.facts and 2 * known.passed_on_retry > known.jobs:
+    if retried:
+        known.flaky_tests = list(dict.fromkeys([*tests, *known.flaky_tests]))[:MAX_KEYS]
+    # That one test flakes with an error says nothing of another test that fails with it.
+    mostly_flaky = 2 * known.passed_on_retry > known.jobs and set(tests) <= set(known.flaky_tests)
+    if mostly_flaky and not retried and "known_flake" not in cause.facts:
         cause.facts.append("known_flake")
+    if known.tests and job.default_branch and set(known.tests).isdisjoint(tests):
+        known.brief_spells = 0
     if job.default_branch and not retried:
         known.tests, known.env, known.spell = tests[:WATCHED_TESTS], job.env_id, known.spell + 1
     if known.spell > BRIEF_JOBS:

@@ -49,7 +49,10 @@ def at_the_gate(card: Scorecard, ways: list[Way], policy: Policy) -> str:
             f"On {policy.default_branch} every failure blocks, since it has failed there too often "
             f"for chance. On other branches, a failure in {known} is still excused."
         )
-    return f"A failure in {known} is excused. Any other blocks."
+    return (
+        f"A failure in {known} is excused. Any other blocks. So does that one, in a change that "
+        "edits the test or on a branch that fails too often for chance."
+    )
 
 
 def outlook(card: Scorecard, failing: str, policy: Policy) -> str:

@@ -131,7 +131,7 @@ def _needs_no_newer_order(card: Scorecard, known: list[str]) -> None:
     if unseen := [order for order in standing if order.command_id not in known]:
         last = max(unseen, key=lambda order: order.at)
         raise HTTPException(
-            412, f"{last.actor} {order_in_words(last)} at {moment(last.at)}, after you last looked"
+            412, f"at {moment(last.at)}, after you last looked, {last.actor} {order_in_words(last)}"
         )
 
 

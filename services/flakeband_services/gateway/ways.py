@@ -43,6 +43,7 @@ def ways_of(scope: Scope, card: Scorecard, listing: QuarantineList) -> list[Way]
             place=_place(failure),
             failures=1,
             last_at=failure.started_at,
+            default_branch=failure.default_branch,
             excused=excused,
             excused_on_default_branch=_ruling(failure, listing, default_branch=True)[1],
             rule=decision.rule,
@@ -61,6 +62,7 @@ def _ruling(
     """On the same failure in a job to come, which does not edit the test."""
     again = replace(
         failure,
+        attempt_id=_NEW_CHANGE,
         default_branch=default_branch,
         branch=_NEW_CHANGE,
         commit_sha=_NEW_CHANGE,

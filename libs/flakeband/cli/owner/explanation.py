@@ -1,5 +1,7 @@
 """A test's detail, laid out for the terminal."""
 
+from shlex import quote
+
 from rich.table import Table
 from rich.text import Text
 
@@ -39,7 +41,7 @@ def explain(test: TestDetail, link: str, verbose: bool) -> None:
         "Orders": _orders(test),
         "Fix": [plain(test.fix_proof or "")],
         "Diagnosis": _diagnosis(test),
-        "Last failed": _reproduction(test),
+        "To reproduce": _reproduction(test),
         "Fails as": _ways(test),
         "Evidence": [line for item in test.evidence for line in _evidence(item, verbose)],
         "Figures": [] if test.renamed_to else _figures(test, verbose),
@@ -83,7 +85,12 @@ def _orders(test: TestDetail) -> list[Text]:
         reason = f": {order.reason}" if order.reason else ""
         said.append(plain(f"{moment(order.at)} {order.actor} {order_in_words(order)}{reason}"))
         if order.action == "hold":
-            said.append(Text(f"  to end it: flakeband lift TEST {order.command_id[:8]}", "dim"))
+            said.append(
+                plain(
+                    f"  to end it: flakeband lift {quote(test.test_id)} {order.command_id[:8]}",
+                    "dim",
+                )
+            )
     return said
 
 

@@ -67,9 +67,34 @@ class Repeats(NamedTuple):
     anywhere: list[str]
     in_one_environment: list[WornOut]
 
+    def covers(self, where: WornOut) -> bool:
+        anywhere = where.branch in self.anywhere or EVERY_BRANCH in self.anywhere
+        return anywhere or where in self.in_one_environment
 
-def repeated(signature: str, found: Assessment, policy: Policy) -> Repeats:
-    """Where one more failure with this signature would be too many for noise."""
+
+def last_allowed(signature: str, worn: Repeats, found: Assessment, policy: Policy) -> list[str]:
+    """Where one more failure is too many, the last one's attempt, unless it was too many itself.
+
+    A job that is published first and gated then would otherwise be counted against itself.
+    """
+    if not (worn.anywhere or worn.in_one_environment):
+        return []
+    already = repeated(signature, found, policy, more=0)
+    last: dict[WornOut, RunFailure] = {}
+    for name, env in found.failing.items():
+        for run in env.failures:
+            if not run.flaky and signature in run.signatures:
+                branch = DEFAULT_BRANCH if run.default_branch else run.branch_name or EVERY_BRANCH
+                last[WornOut(branch, name)] = run
+    return [
+        run.errors[0].attempt_id
+        for where, run in last.items()
+        if worn.covers(where) and not already.covers(where)
+    ][-BRANCH_RUNS:]
+
+
+def repeated(signature: str, found: Assessment, policy: Policy, more: int = 1) -> Repeats:
+    """Where the failures with this signature, and `more` of them, would be too many for noise."""
     noisy = [run for noise in found.findings.noise.values() for run in noise.runs]
     # It leans high while there is little to go by.
     share = (sum(signature in run.signatures for run in noisy) + 3) / (len(noisy) + 3)
@@ -82,19 +107,21 @@ def repeated(signature: str, found: Assessment, policy: Policy) -> Repeats:
         chance = failure_chance(found.noise_rates.get(env.env_id), whole.runs, found.noise)
         chance = max(chance * share, 1e-6)
         alike = [run for run in env.runs if not run.flaky and signature in run.signatures]
-        anywhere.update(_streaks(env, alike, chance, policy))
+        anywhere.update(_streaks(env, alike, chance, policy, more))
         for branch, runs in _by_branch(alike).items():
             by_branch.setdefault(branch, []).extend(runs)
-            if len(environments) > 1 and _too_often(runs, [whole], chance, policy):
+            if len(environments) > 1 and _too_often(runs, [whole], chance, policy, more):
                 in_one.append(WornOut(runs[0].branch_name or EVERY_BRANCH, env.env_id))
     chance = max(found.noise.failure_chance * share, 1e-6)
     for runs in by_branch.values():
-        if _too_often(runs, list(found.failing.values()), chance, policy):
+        if _too_often(runs, list(found.failing.values()), chance, policy, more):
             anywhere.add(runs[0].branch_name or EVERY_BRANCH)
     return Repeats(sorted(anywhere), [each for each in in_one if each.branch not in anywhere])
 
 
-def _streaks(env: Failures, alike: list[RunFailure], chance: float, policy: Policy) -> list[str]:
+def _streaks(
+    env: Failures, alike: list[RunFailure], chance: float, policy: Policy, more: int
+) -> list[str]:
     if not alike:
         return []
     keys = {run.key for run in alike}
@@ -105,12 +132,12 @@ def _streaks(env: Failures, alike: list[RunFailure], chance: float, policy: Poli
     worn = []
     last = next(reversed(default_streaks(env.runs)), [])
     on_default = ending(last) if last and last[-1].mended_at is None else []
-    if too_long_for_noise(len(on_default) + 1, chance, policy.broken):
+    if too_long_for_noise(len(on_default) + more, chance, policy.broken):
         worn.append(DEFAULT_BRANCH)
     # A regression fails every branch that has it, and so shows sooner among them all.
     everywhere = ending(final_streak(env))
     if len({run.branch for run in everywhere}) > 1 and too_long_for_noise(
-        len(everywhere) + 1, chance, policy.broken
+        len(everywhere) + more, chance, policy.broken
     ):
         worn.append(EVERY_BRANCH)
     return worn
@@ -125,11 +152,15 @@ def _by_branch(runs: list[RunFailure]) -> dict[bytes, list[RunFailure]]:
 
 
 def _too_often(
-    failures: list[RunFailure], environments: list[Environment], chance: float, policy: Policy
+    failures: list[RunFailure],
+    environments: list[Environment],
+    chance: float,
+    policy: Policy,
+    more: int,
 ) -> bool:
     """`failures` are one branch's. They are set against all its runs since the first of them."""
     branch, since = failures[0].branch, min(run.at for run in failures)
-    keys, times, runs = {run.key for run in failures}, 1, 1
+    keys, times, runs = {run.key for run in failures}, more, more
     for env in environments:
         own = [(run.at, run.key) for run in env.failures if run.branch == branch]
         if env.branches.has_branch(branch):

@@ -14,7 +14,7 @@ Way = tuple[FailurePattern | None, list[Evidence]]
 
 
 def ways_of_failing(
-    evidence: Sequence[Evidence], stands: Callable[[Sequence[Evidence]], bool] = excused_signature
+    evidence: Sequence[Evidence], stands: Callable[[Sequence[Evidence]], object] = excused_signature
 ) -> list[Way]:
     """The evidence of one signature, by place and values. Only the ways that stand are returned.
 

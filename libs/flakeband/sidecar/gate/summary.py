@@ -175,7 +175,9 @@ def _facts(group: Group) -> str:
 
     facts = [f"{len(group.members):,} tests failed this way"] if group.members[1:] else []
     if cause := group.cause:
-        if label := main_label(cause):
+        # The cause was labelled before the gate, or its reruns, found it to be a flake.
+        label = main_label(cause)
+        if label and (group.blocks or label.label == "FLAKY" or label.source == "person"):
             facts.append(f"{label_name(label)}: {label.evidence}")
         said = [*map(sentence, facts)]
         if group.blocks and cause.routes:

@@ -29,7 +29,7 @@ SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory 
 
 ALTER TABLE jobs ADD COLUMN IF NOT EXISTS known_flakes UInt32;
 
--- Every job with the last word of its gate, and every gate that had no report to judge.
+-- Every job with the last word of its gate, and every gate whose job was not published.
 -- Where no gate is known, a job is red if the list of the time would not have excused a failure.
 CREATE VIEW IF NOT EXISTS builds AS
 SELECT *,
@@ -52,7 +52,11 @@ FROM (
         FROM gates WHERE job_key IS NOT NULL GROUP BY project, key
     ) AS g ON j.project = g.project AND j.job_key = g.key
     UNION ALL
-    SELECT project, job_id, result_id, started_at, env_id, branch, commit_sha, default_branch,
-        job_url, 0, 0, 0, 0, 0, [], blocked, 0, duration_ms
-    FROM gates FINAL WHERE job_key IS NULL
+    (
+        SELECT project, job_id, ifNull(job_key, result_id) AS key, started_at, env_id, branch,
+            commit_sha, default_branch, job_url, 0, 0, 0, 0, 0, [], blocked, excused_count,
+            duration_ms
+        FROM gates WHERE (project, key) NOT IN (SELECT project, job_key FROM jobs)
+        ORDER BY at DESC LIMIT 1 BY project, key
+    )
 );

@@ -77,7 +77,7 @@ export function cause(at, found, index, decisions) {
         : h("span.soft", "None: only history could tell, and there is none yet"),
       "Goes to": found.routes.length
         ? found.routes.map(route)
-        : h("span.soft", "Nobody: name owners in CODEOWNERS or in the policy"),
+        : h("span.soft", "Nobody: name owners in CODEOWNERS, or set [routing] in the policy"),
       Priority: [`${found.priority} of 100`, h("span.soft", ` · ${oneLine(found.priority_why)}`)],
       "First seen": found.first_seen && firstSeen(at, found),
       Boards: joined(...found.boards),

@@ -60,7 +60,7 @@ export async function jobs(at) {
           at,
           "Latest findings",
           found.items,
-          "No incident, new cause, bad board or missed deadline so far.",
+          "No outage, new cause on the default branch, bad board or missed deadline so far.",
         ),
       ),
     ),

@@ -45,7 +45,7 @@ function order(at, test, route, { more, ...dialog }) {
   function warn(error) {
     if (error.status !== OVERTAKEN) throw error;
     known = null;
-    throw new Error(`${error.message}. Cancel and reload to see it, or send yours all the same.`);
+    throw new Error(`someone else was first: ${error.message}. Cancel and reload to see it, or send yours all the same.`);
   }
   return orderButton(at, {
     id: route,
@@ -73,9 +73,10 @@ export function orders(at, test) {
   const button = (route, dialog) => order(at, test, route, dialog);
   const troubled = test.band !== "green" || test.status !== "stable" || test.score > 0;
   const bySignature = Map.groupBy(test.ways, (way) => way.signature);
+  // A hold covers the default branch's latest failure of a signature, and else any branch's.
   const ways = [...bySignature].map(([signature, alike]) => [
     signature,
-    alike.map((way) => h("div", wayName(way))),
+    wayName(alike.find((way) => way.default_branch) ?? alike[0]),
   ]);
   return [
     troubled &&

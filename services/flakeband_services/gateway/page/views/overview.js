@@ -52,7 +52,7 @@ export async function overview(at) {
       [
         "Red builds saved",
         gated ? number(saved) : "–",
-        gated ? "all their failures were known flakes" : "counted once jobs use flakeband run",
+        gated ? "all their failures were excused, as flakes or by a hold" : "counted once jobs use flakeband run",
       ],
       [
         "Quarantined",

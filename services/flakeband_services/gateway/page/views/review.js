@@ -39,11 +39,11 @@ export async function review(at) {
         jobs ? percent(found.green_jobs / jobs) : "–",
         `of ${count(jobs, "job")}; the target is ${percent(standing.green)}`,
       ],
-      ["Red builds saved", number(found.saved_jobs), "all their failures were known flakes"],
+      ["Red builds saved", number(found.saved_jobs), "all their failures were excused, as flakes or by a hold"],
       [
         "Newly quarantined",
         number(found.quarantines),
-        `${number(standing.quarantined)} are held now`,
+        `${count(standing.quarantined, "test")} in quarantine now`,
       ],
       ["Released", number(found.releases), "by a clean streak or by a person"],
     ),

@@ -74,7 +74,7 @@ function standing(at, found) {
       h("p", h("code", found.diagnosis.reproduce)),
       h("p.soft.small", joined(found.diagnosis.actor, moment(found.diagnosis.at))),
     ],
-    "Last failed": found.reproduction && reproduction(found.reproduction),
+    "To reproduce": found.reproduction && reproduction(found.reproduction),
     "Now named": found.renamed_to && testLink(at, found.renamed_to),
     Formerly: found.former_ids.length > 0 && found.former_ids.map((id) => h("p", testName(id))),
   });
@@ -107,8 +107,9 @@ function holds(at, found) {
   const draw = (hold) => [
     h("p", h("strong", oneLine(hold.actor)), `: ${oneLine(hold.reason)}`),
     hold.signatures.map((signature) => {
-      const way = found.ways.find((each) => each.signature === signature);
-      return h("p", way ? wayName(way) : signature === "any" && "Any failure");
+      if (signature === "any") return h("p", "Any failure");
+      const held = found.ways.filter((w) => w.signature === signature && w.rule === "manual_hold");
+      return held.map((way) => h("p", wayName(way)));
     }),
     h(".row", h("span.soft.small", `Until ${moment(hold.expires_at)}`), lift(at, found, hold)),
   ];
@@ -138,7 +139,7 @@ function evidence(at, found) {
   );
   return card(
     "Evidence of flakiness",
-    null,
+    found.evidence.length > 0 && "the strongest",
     found.evidence.length ? lines(found.evidence, draw) : none,
   );
 }
