@@ -83,10 +83,7 @@ export function drawBar(at, view, names) {
   const tabs = Object.entries(TABS).map(([name, words]) =>
     h("a", { href: at?.link(name), "aria-current": name === tab && "page" }, words),
   );
-  function signedOut() {
-    history.replaceState(null, "", location.pathname); // the next person may not see this project
-    location.reload();
-  }
+  const signedOut = () => location.reload();
   const failed = (error) =>
     error.status === 401 ? signedOut() : toast(`You are still signed in: ${error.message}.`);
   const signOut = () => logOut().then(signedOut, failed);
