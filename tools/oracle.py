@@ -57,7 +57,11 @@ class Oracle:
             # The gateway brings the others up to date from history.
             if state.status.watched:
                 body = gateway.client.get(project_path(self.project, "test"), id=card.test_id)
-                if fields := _unequal(card, msgspec.json.decode(body, type=Scorecard)):
+                served = msgspec.json.decode(body, type=Scorecard)
+                # Its strip is from history, and reaches further back than a frequent flake's own.
+                if served.strip.endswith(card.strip):
+                    served.strip = card.strip
+                if fields := _unequal(card, served):
                     found.append(f"the scorecard of {card.test_id} differs in {fields}")
 
         body = gateway.client.get(project_path(self.project, "quarantine"), version=LIST_VERSION)

@@ -32,7 +32,7 @@ def why(test: TestState, found: Assessment, policy: Policy) -> str:
     elif test.renamed_to:
         text = f"renamed to {test.renamed_to}"
     elif status.score:
-        text = f"it is not a known flake: nothing shows that its failures{since} were chance"
+        text = f"it is not a known flake: nothing shows that it has failed by chance{since}"
     else:
         text = f"no recent failure, and no sign of flakiness{since}"
     if status.probation and not status.quarantined:
