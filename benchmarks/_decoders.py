@@ -1,5 +1,6 @@
-"""The scorer's baselines: consumers that only decode `attempts`, with the scorer's own codec.
+"""The scorer's baselines: consumers that only decode `attempts`.
 
+They read each record whole with fastavro, or else in sections as the scorer does.
 Each prints its events, seconds and CPU seconds, from its first event to its last.
 """
 
@@ -7,12 +8,24 @@ import os
 import sys
 import tempfile
 import time
+from io import BytesIO
 from uuid import uuid4
 
-from flakeband.events.codec import decode
+import msgspec
+from fastavro import schemaless_reader
 
-kind, address, wanted = sys.argv[1], sys.argv[2], int(sys.argv[3])
+from flakeband.events import Attempt, codec
+
+kind, reading, address, wanted = *sys.argv[1:4], int(sys.argv[4])
 seen, began = 0, (0.0, 0.0)
+
+
+def decode_whole(value: bytes) -> Attempt:
+    fields = schemaless_reader(BytesIO(value[5:]), codec._parsed_schema(value[:5]))
+    return msgspec.convert(fields, Attempt)
+
+
+decode = {"whole": decode_whole, "sections": codec.decode}[reading]
 
 
 def take(value: bytes) -> None:

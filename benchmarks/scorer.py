@@ -19,6 +19,7 @@ QUIX = "quixstreams==3.28.1"
 # Tests, and jobs that run them all. In the wide suite, nearly each event changes another state.
 SUITES = [(1_000, 300), (20_000, 20)]
 FAUST_EVENTS = 40_000
+OURS = "flakeband's scorer"
 
 
 def quix_python() -> Path:
@@ -43,10 +44,12 @@ def fill(broker: Broker, tests: int, jobs: int) -> int:
     return events
 
 
-def decoder(python: Path | str, kind: str, broker: Broker, events: int) -> list[float]:
+def decoder(
+    python: Path | str, kind: str, reading: str, broker: Broker, events: int
+) -> list[float]:
     program = Path(__file__).with_name("_decoders.py").resolve()
     done = subprocess.run(
-        [python, "-P", program, kind, broker.address, str(events)],
+        [python, "-P", program, kind, reading, broker.address, str(events)],
         env=os.environ | {"PYTHONPATH": str(Path(flakeband.__file__).parents[1])},
         cwd=broker.folder,
         capture_output=True,
@@ -72,13 +75,12 @@ def main() -> None:
             events = fill(broker, tests, jobs)
             print(f"{events:,} attempts of {tests:,} tests; events a second, and a second of CPU")
             measured = {
-                "Faust, decode only": decoder(sys.executable, "faust", broker, FAUST_EVENTS),
-                "flakeband's scorer": scorer(broker, events),
-                "Quix, decode only": decoder(quix, "quix", broker, events),
+                "Faust (bar 0.5)": decoder(sys.executable, "faust", "whole", broker, FAUST_EVENTS),
+                OURS: scorer(broker, events),
+                "Quix (bar 0.65)": decoder(quix, "quix", "whole", broker, events),
+                "Quix, in sections": decoder(quix, "quix", "sections", broker, events),
             }
         rates = {name: (n / wall, n / cpu) for name, (n, wall, cpu) in measured.items()}
         for name, (wall, cpu) in rates.items():
-            print(f"  {name:<20} {wall:>8,.0f} {cpu:>8,.0f}")
-        faust, ours, other = rates.values()
-        for name, baseline in (("Faust (bar 0.5)", faust), ("Quix", other)):
-            print(f"  {ours[0] / baseline[0]:.2f}× and {ours[1] / baseline[1]:.2f}× of {name}")
+            ratios = f"the scorer does {rates[OURS][0] / wall:.2f}× and {rates[OURS][1] / cpu:.2f}×"
+            print(f"  {name:<20} {wall:>8,.0f} {cpu:>8,.0f}  {ratios * (name != OURS)}", flush=True)

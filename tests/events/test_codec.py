@@ -83,5 +83,36 @@ def test_a_number_that_avro_cannot_hold_is_found_before_it_is_stored():
         check(replace(JOB, failures=[FAILURE]))
     with pytest.raises((OverflowError, ValueError)):  # by the version of fastavro
         check(Suite(project="p", sequence=2**63))
+    assert check(Suite(project="p", sequence=2**63 - 1))
     # Its bytes look like such a number's.
     assert check(replace(JOB, passed_tests=b"\xcb\x7f\xf8\xcf\x80"))
+
+
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {},
+            optional={
+                "duration_ms": st.sampled_from([0, 900]),
+                "branch": st.sampled_from(["", "a", "a\x02a", "ab"]),
+                "stack_trace": st.sampled_from(["", "\0"]),
+                "test_file": st.sampled_from(["a.py", "b.py"]),
+                "test_owner": st.just("a.py"),
+                "incident": st.booleans(),
+                "backfill": st.booleans(),
+                "former_id": st.just("t"),
+            },
+        ),
+        min_size=2,
+    )
+)
+def test_an_attempt_takes_nothing_from_the_one_that_was_read_before_it(changes):
+    attempts = [replace(ATTEMPT, **fields) for fields in changes]
+    assert [decode(encode(attempt)) for attempt in attempts] == attempts
+
+
+def test_a_section_that_was_refused_is_refused_again():
+    for _ in range(2):
+        with pytest.raises(UndecodableError, match="finite"):
+            decode(encode(replace(ATTEMPT, clock_offset_ms=float("nan"))))
+    assert decode(encode(ATTEMPT)) == ATTEMPT

@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from fastavro import parse_schema, schemaless_writer
 from fastavro.read import LOGICAL_READERS
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Event, PolicyVersion, QuarantineEntry, Suite
+from flakeband.events import Attempt, Event, PolicyVersion, QuarantineEntry, Suite
 from flakeband.events.catalogue import TOPICS, TYPE_NUMBERS, key_of
 from flakeband.events.parts import IN_PARTS, Headers, fits
 from flakeband.events.release1 import cut_short, for_release1
+from flakeband.events.sections import Fields, SectionReader
 from flakeband.policy import parse_policy
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -28,10 +29,15 @@ SCHEMAS = (
 )
 
 WHOLE_EVENT = "flakeband-event"
+# From these fields on, an attempt tells of its job, of its test's file, and then of each again.
+ATTEMPT_SECTIONS = "branch", "test_file", "job_url", "test_blob"
+_PREFIX_BYTES = 5
 # How MessagePack begins a float that is not finite, and an integer over 63 bits. Text, or the
 # digits of a float, may match too, which only costs a closer look.
 _NOT_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")
 _OVER_63_BITS = re.compile(rb"\xcf[\x80-\xff]")
+# Most cards have those two bytes somewhere, but few have such a number in their JSON.
+_19_DIGITS = re.compile(rb"[:,\[]\d{19}")
 
 
 class UndecodableError(FlakebandError):
@@ -69,7 +75,7 @@ def _write(prefix: bytes, event: Event) -> bytes:
     message = BytesIO(prefix)
     message.seek(len(prefix))
     record = msgspec.to_builtins(event, builtin_types=(bytes,))
-    schemaless_writer(message, _reader(prefix)[1], record)
+    schemaless_writer(message, _parsed_schema(prefix), record)
     return message.getvalue()
 
 
@@ -77,33 +83,22 @@ def check(event: Event) -> int:
     """Raise unless both runtimes could store the event and read it back. Returns about its size."""
     packed = msgspec.msgpack.encode(event)
     _unpacker(type(event))(packed)
-    suspect = _NOT_FINITE.search(packed) or _OVER_63_BITS.search(packed)
-    if suspect and _beyond_avro(msgspec.msgpack.decode(packed)):
+    too_large = _OVER_63_BITS.search(packed) and _19_DIGITS.search(msgspec.json.encode(event))
+    if too_large or _NOT_FINITE.search(packed):
         decode(encode(event))  # for its error
     return len(packed)
 
 
-def _beyond_avro(value: object) -> bool:
-    if isinstance(value, str):
-        return False
-    if isinstance(value, int | float):
-        return not math.isfinite(value) or (isinstance(value, int) and value >= 2**63)
-    if isinstance(value, dict):
-        return any(map(_beyond_avro, value.values()))
-    return isinstance(value, list) and any(map(_beyond_avro, value))
-
-
 def decode(message: bytes) -> Event:
     """Read an event of any known schema version, and check every field's type and range."""
-    kind, schema = _reader(message[:5])
-    body = BytesIO(message)
-    body.seek(5)
+    kind, read = _reader(message[:_PREFIX_BYTES])
     try:
+        fields, end = read(message, _PREFIX_BYTES)
         # Fields that an older version lacks get their defaults from the type.
-        event: Event = msgspec.convert(schemaless_reader(body, schema), kind)
+        event: Event = msgspec.convert(fields, kind)
     except Exception as error:  # fastavro has no one error for bytes that are not Avro
         raise UndecodableError(f"not a valid {kind.__name__}: {error!r}"[:500]) from error
-    if body.tell() != len(message):
+    if end != len(message):
         raise UndecodableError(f"not a valid {kind.__name__}: bytes follow its last field")
     return event
 
@@ -165,16 +160,26 @@ def _unpacker(kind: type[Event]) -> Callable[[bytes], Event]:
 
 
 @cache
-def _reader(header: bytes) -> tuple[type[Event], Any]:
-    if len(header) < 5 or header[0] != 0:
+def _reader(prefix: bytes) -> tuple[type[Event], Callable[[bytes, int], tuple[Fields, int]]]:
+    kind, schema = _schema(prefix)
+    return kind, SectionReader(schema, ATTEMPT_SECTIONS if kind is Attempt else ()).read
+
+
+@cache
+def _parsed_schema(prefix: bytes) -> Any:
+    return parse_schema(_schema(prefix)[1])
+
+
+def _schema(prefix: bytes) -> tuple[type[Event], Fields]:
+    if len(prefix) < _PREFIX_BYTES or prefix[0] != 0:
         raise UndecodableError("not in Confluent's framing (a zero byte, then a schema id)")
-    schema_id = int.from_bytes(header[1:])
+    schema_id = int.from_bytes(prefix[1:])
     if schema_id not in schema_files():
         raise UndecodableError(
             f"schema id {schema_id} is unknown; if a newer flakeband wrote it, upgrade this one"
         )
     kind, path = schema_files()[schema_id]
-    return kind, parse_schema(json.loads(path.read_bytes(), object_hook=_as_python_sees_it))
+    return kind, json.loads(path.read_bytes(), object_hook=_as_python_sees_it)
 
 
 def _as_python_sees_it(node: dict[str, Any]) -> Any:
