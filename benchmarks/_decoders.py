@@ -4,15 +4,17 @@ They read each record whole with fastavro, or else in sections as the scorer doe
 Each prints its events, seconds and CPU seconds, from its first event to its last.
 """
 
+import json
 import os
 import sys
 import tempfile
 import time
+from functools import cache
 from io import BytesIO
 from uuid import uuid4
 
 import msgspec
-from fastavro import schemaless_reader
+from fastavro import parse_schema, schemaless_reader
 
 from flakeband.events import Attempt, codec
 
@@ -20,9 +22,14 @@ kind, reading, address, wanted = *sys.argv[1:4], int(sys.argv[4])
 seen, began = 0, (0.0, 0.0)
 
 
+@cache
+def schema_of(prefix: bytes):
+    text = codec.schema_text(int.from_bytes(prefix))
+    return parse_schema(json.loads(text, object_hook=codec.as_python_sees_it))
+
+
 def decode_whole(value: bytes) -> Attempt:
-    fields = schemaless_reader(BytesIO(value[5:]), codec._parsed_schema(value[:5]))
-    return msgspec.convert(fields, Attempt)
+    return msgspec.convert(schemaless_reader(BytesIO(value[5:]), schema_of(value[:5])), Attempt)
 
 
 decode = {"whole": decode_whole, "sections": codec.decode}[reading]

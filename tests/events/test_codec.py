@@ -1,14 +1,17 @@
 import subprocess
 import sys
 from contextlib import suppress
+from types import NoneType
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
-from flakeband.events import Attempt, Job, JobFailure, PolicyVersion, Suite
+from flakeband.events import Attempt, Job, JobFailure, PolicyVersion, Scorecard, Suite
 from flakeband.events.codec import (
+    SECTIONS,
     UndecodableError,
     check,
     decode,
@@ -106,8 +109,8 @@ def test_a_number_that_avro_cannot_hold_is_found_before_it_is_stored():
         min_size=2,
     )
 )
-def test_an_attempt_takes_nothing_from_the_one_that_was_read_before_it(changes):
-    attempts = [replace(ATTEMPT, **fields) for fields in changes]
+def test_an_attempt_takes_nothing_from_the_one_before_it(changes):
+    attempts = [replace(ATTEMPT, **changed) for changed in changes]
     assert [decode(encode(attempt)) for attempt in attempts] == attempts
 
 
@@ -116,3 +119,17 @@ def test_a_section_that_was_refused_is_refused_again():
         with pytest.raises(UndecodableError, match="finite"):
             decode(encode(replace(ATTEMPT, clock_offset_ms=float("nan"))))
     assert decode(encode(ATTEMPT)) == ATTEMPT
+
+
+@pytest.mark.parametrize("kind", SECTIONS)
+def test_a_null_that_a_section_leaves_out_comes_back_as_the_default(kind):
+    optional = [field for field in fields(kind) if NoneType in get_args(field.type)]
+    assert {field.default for field in optional} == {None}
+
+
+def test_a_card_that_was_changed_since_it_was_written_is_written_afresh():
+    card = Scorecard(project="p", test_id="t", sequence=1, at=5)
+    encode(card)
+    card.former_ids.append("old")
+    card.score_parts = replace(card.score_parts, trend=0.5)
+    assert decode(encode(card)) == card

@@ -6,20 +6,18 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from fastavro import parse_schema, schemaless_writer
 from fastavro.read import LOGICAL_READERS
 
 from flakeband.errors import FlakebandError
-from flakeband.events import Attempt, Event, PolicyVersion, QuarantineEntry, Suite
+from flakeband.events import Attempt, Event, PolicyVersion, QuarantineEntry, Scorecard, Suite
 from flakeband.events.catalogue import TOPICS, TYPE_NUMBERS, key_of
 from flakeband.events.parts import IN_PARTS, Headers, fits
 from flakeband.events.release1 import cut_short, for_release1
-from flakeband.events.sections import Fields, SectionReader
+from flakeband.events.sections import SectionCodec
 from flakeband.policy import parse_policy
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -29,8 +27,11 @@ SCHEMAS = (
 )
 
 WHOLE_EVENT = "flakeband-event"
-# From these fields on, an attempt tells of its job, of its test's file, and then of each again.
-ATTEMPT_SECTIONS = "branch", "test_file", "job_url", "test_blob"
+# The fields at which what an event tells of changes: the test, its file, the job, or its figures.
+SECTIONS: dict[type[Event], tuple[str, ...]] = {
+    Attempt: ("branch", "test_file", "job_url", "test_blob"),
+    Scorecard: ("band", "owner"),
+}
 _PREFIX_BYTES = 5
 # How MessagePack begins a float that is not finite, and an integer over 63 bits. Text, or the
 # digits of a float, may match too, which only costs a closer look.
@@ -72,11 +73,7 @@ def head_value(event: Event) -> bytes:
 
 
 def _write(prefix: bytes, event: Event) -> bytes:
-    message = BytesIO(prefix)
-    message.seek(len(prefix))
-    record = msgspec.to_builtins(event, builtin_types=(bytes,))
-    schemaless_writer(message, _parsed_schema(prefix), record)
-    return message.getvalue()
+    return prefix + _codec(prefix)[1].write(msgspec.to_builtins(event, builtin_types=(bytes,)))
 
 
 def check(event: Event) -> int:
@@ -91,9 +88,9 @@ def check(event: Event) -> int:
 
 def decode(message: bytes) -> Event:
     """Read an event of any known schema version, and check every field's type and range."""
-    kind, read = _reader(message[:_PREFIX_BYTES])
+    kind, codec = _codec(message[:_PREFIX_BYTES])
     try:
-        fields, end = read(message, _PREFIX_BYTES)
+        fields, end = codec.read(message, _PREFIX_BYTES)
         # Fields that an older version lacks get their defaults from the type.
         event: Event = msgspec.convert(fields, kind)
     except Exception as error:  # fastavro has no one error for bytes that are not Avro
@@ -160,17 +157,7 @@ def _unpacker(kind: type[Event]) -> Callable[[bytes], Event]:
 
 
 @cache
-def _reader(prefix: bytes) -> tuple[type[Event], Callable[[bytes, int], tuple[Fields, int]]]:
-    kind, schema = _schema(prefix)
-    return kind, SectionReader(schema, ATTEMPT_SECTIONS if kind is Attempt else ()).read
-
-
-@cache
-def _parsed_schema(prefix: bytes) -> Any:
-    return parse_schema(_schema(prefix)[1])
-
-
-def _schema(prefix: bytes) -> tuple[type[Event], Fields]:
+def _codec(prefix: bytes) -> tuple[type[Event], SectionCodec]:
     if len(prefix) < _PREFIX_BYTES or prefix[0] != 0:
         raise UndecodableError("not in Confluent's framing (a zero byte, then a schema id)")
     schema_id = int.from_bytes(prefix[1:])
@@ -179,10 +166,11 @@ def _schema(prefix: bytes) -> tuple[type[Event], Fields]:
             f"schema id {schema_id} is unknown; if a newer flakeband wrote it, upgrade this one"
         )
     kind, path = schema_files()[schema_id]
-    return kind, json.loads(path.read_bytes(), object_hook=_as_python_sees_it)
+    schema = json.loads(path.read_bytes(), object_hook=as_python_sees_it)
+    return kind, SectionCodec(schema, SECTIONS.get(kind, ()))
 
 
-def _as_python_sees_it(node: dict[str, Any]) -> Any:
+def as_python_sees_it(node: dict[str, Any]) -> Any:
     """Keep instants as integers, and have each double checked as it is read."""
     if node.get("logicalType") == "timestamp-millis":
         return "long"

@@ -1,42 +1,72 @@
-"""Reading Avro records that are mostly alike, as the attempts of one job are.
+"""Reading and writing Avro records that are mostly alike, as the attempts of one job are.
 
-A record is its fields' bytes in a row. So where a section of it has the same bytes as in the record
-before, it has the same values, and need not be read again.
+A record is its fields' bytes in a row. So a section of it that is the same as in the record before
+need not be read or written again.
 """
 
 from collections.abc import Collection
 from io import BytesIO
 from typing import Any
 
-from fastavro import parse_schema, schemaless_reader
+from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from msgspec.msgpack import encode as pack
 
 Fields = dict[str, Any]
 
 
-class SectionReader:
-    """Safe in any thread. No section may use a named type that another one defines."""
+class _Section:
+    def __init__(self, schema: Any) -> None:
+        self.schema, self.names = schema, [field["name"] for field in schema["fields"]]
+        # Each pair is replaced whole, so any thread may use it: bytes and their values; and values
+        # as MessagePack, and their bytes.
+        self.last_read: tuple[bytes, Fields] | None = None
+        self.last_written = b"", b""
 
-    def __init__(self, schema: dict[str, Any], first_fields: Collection[str]) -> None:
-        sections: list[list[Fields]] = [[]]
+
+class SectionCodec:
+    """A new section begins at each of `first_fields`. The one before them is never kept."""
+
+    def __init__(self, schema: Fields, first_fields: Collection[str]) -> None:
+        parts: list[list[Fields]] = [[]]
         for field in schema["fields"]:
             if field["name"] in first_fields:
-                sections.append([])
-            sections[-1].append(field)
-        self._first, *self._others = [parse_schema(schema | {"fields": own}) for own in sections]
-        # The bytes that each of the others last had, and their values.
-        self._last: list[tuple[bytes, Fields] | None] = [None] * len(self._others)
+                parts.append([])
+            parts[-1].append(field)
+        named_types: Fields = {}
+        self._head, *rest = [
+            parse_schema(schema | {"name": f"{schema['name']}{n}", "fields": fields}, named_types)
+            for n, fields in enumerate(parts)
+        ]
+        self._sections = list(map(_Section, rest))
 
     def read(self, message: bytes, start: int) -> tuple[Fields, int]:
-        """The record that begins at `start`, and where it ends."""
+        """The record that begins at `start`, which may lack its nulls; and where it ends."""
         body = BytesIO(message)
         body.seek(start)
-        record: Any = schemaless_reader(body, self._first)
+        record: Any = schemaless_reader(body, self._head)
         start = body.tell()
-        for index, last in enumerate(self._last):
+        for section in self._sections:
+            last = section.last_read
             if last is None or not message.startswith(last[0], start):
                 body.seek(start)
-                values: Any = schemaless_reader(body, self._others[index])
-                last = self._last[index] = message[start : body.tell()], values
+                read: Any = schemaless_reader(body, section.schema)
+                values = {name: value for name, value in read.items() if value is not None}
+                last = section.last_read = message[start : body.tell()], values
             record |= last[1]
             start += len(last[0])
         return record, start
+
+    def write(self, record: Fields) -> bytes:
+        written = _written(record, self._head)
+        for section in self._sections:
+            last, values = section.last_written, pack([*map(record.get, section.names)])
+            if last[0] != values:
+                last = section.last_written = values, _written(record, section.schema)
+            written += last[1]
+        return written
+
+
+def _written(record: Fields, schema: Any) -> bytes:
+    body = BytesIO()
+    schemaless_writer(body, schema, record)
+    return body.getvalue()

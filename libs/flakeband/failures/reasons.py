@@ -39,7 +39,7 @@ _SIGNS: tuple[tuple[Reason, str], ...] = (
 _PATTERNS = [(reason, re.compile(sign, re.IGNORECASE)) for reason, sign in _SIGNS]
 
 
-@lru_cache(maxsize=1024)  # it is given masked text, which seldom differs
+@lru_cache(maxsize=8192)  # it is given masked text, which seldom differs
 def derive_reason(text: str) -> Reason:
     text = text[:2000]
     return next((reason for reason, sign in _PATTERNS if sign.search(text)), "ASSERTION")

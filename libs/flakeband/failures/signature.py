@@ -18,8 +18,9 @@ LINE_LENGTH = 400
 ZEROS = str.maketrans("123456789", "0" * 9)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _EXCEPTION = re.compile(r"(?:E +)?((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure|Timeout))(?::|$)")
-_CAUSE = re.compile(r"^[ \t]*(?:Caused by|\[cause\]|cause): +(\S.*)$", re.MULTILINE)
-_STATEMENT = re.compile(r"^[ \t]*>[ \t]+(?:\d+ \|)?(.+)$", re.MULTILINE)
+# These two begin with the line break before them, which is many times quicker to find than `^`.
+_CAUSE = re.compile(r"\n[ \t]*(?:Caused by|\[cause\]|cause): +(\S.*)")
+_STATEMENT = re.compile(r"\n[ \t]*>[ \t]+(?:\d+ \|)?(.+)")
 # Where a message stops describing the failure, and goes on with logs or source.
 _END_OF_MESSAGE = re.compile(r"Call log:|goroutine \d+|-+ ?Captured|>? ?\d+ \||\+ +(where|and) ")
 _BANNER = re.compile(r"=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|[-_= ]+$")
@@ -82,7 +83,7 @@ def error_lines(message: str | None, stack: str | None) -> list[str]:
         named = _EXCEPTION.match(next(iter(_message_lines(stack)), ""))
         lines[0] = f"{named[1]}: {lines[0]}" if named and named[1] not in lines[0] else lines[0]
     # A wrapper such as "fetch failed" says the same whatever went wrong inside it.
-    if "ause" in stack and (causes := _CAUSE.findall(stack)):
+    if "ause" in stack and (causes := _CAUSE.findall(f"\n{stack}")):
         root = causes[-1].strip()[:LINE_LENGTH]
         if not (lines and (root in lines[0] or lines[0][:20] in root.partition(": ")[2])):
             lines.append(f"caused by {root}")
@@ -98,7 +99,7 @@ def failing_place(stack: str) -> str:
     if not (own := next((frame for frame in frames(stack) if not frame.foreign), None)):
         return ""
     function = re.sub(r"\d+", "#", own.function) or own.file_name
-    statements = [own.statement] if own.statement else _STATEMENT.findall(stack)
+    statements = [own.statement] if own.statement else _STATEMENT.findall(f"\n{stack}")
     return f"{function} {mask(statements[-1][:LINE_LENGTH])}" if statements else function
 
 

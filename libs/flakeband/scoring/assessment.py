@@ -39,6 +39,8 @@ class Assessment(Struct, frozen=True, gc=False):
     # For each environment that has noise, and for them all.
     noise_rates: dict[str, NoiseRate]
     noise: NoiseRate
+    # A rate is taken over this many runs at least.
+    fewest_runs: int
     # Breaks and drifts.
     diagnoses: list[Cause]
     score_parts: ScoreParts
@@ -70,7 +72,7 @@ def assess(
         fewest_runs,
         trusting=policy.quarantine_on != "evidence",
     )
-    findings = earlier if earlier and earlier.facts == facts else findings_of(facts)
+    findings = earlier if earlier and earlier.hold_for(facts) else findings_of(facts)
     rates = {
         name: noise_rate(found, failing[name].position, fewest_runs)
         for name, found in findings.noise.items()
@@ -87,6 +89,7 @@ def assess(
         findings,
         rates,
         pooled(rates.values()),
+        fewest_runs,
         [*drifts.values(), *breaks],
         parts,
         score(parts, policy.score),

@@ -5,9 +5,11 @@ as they were, so an assessment with equal facts can take the findings of the one
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flakeband.events import Cause, Evidence, FailurePattern
 from flakeband.policy import BrokenPolicy
@@ -69,6 +71,14 @@ class Findings(Struct, frozen=True, gc=False):
     time_sync: Cause | None
     # All the evidence that `excused` shows.
     backing: tuple[Evidence, ...]
+    # Some streak is long enough to be a break. Only that is judged by a rate.
+    has_long_streak: bool
+
+    def hold_for(self, facts: Facts) -> bool:
+        """`fewest_runs` changes with each run of a young test, and seldom matters."""
+        if facts.fewest_runs != self.facts.fewest_runs and not self.has_long_streak:
+            facts = replace(facts, fewest_runs=self.facts.fewest_runs)
+        return facts == self.facts
 
 
 class _Known(Struct, frozen=True, gc=False):
@@ -84,6 +94,8 @@ class _Known(Struct, frozen=True, gc=False):
 
 def findings_of(facts: Facts) -> Findings:
     """A long streak is judged by what is known without it, and counts if it is no break."""
+    if not (facts.environments or facts.kept):
+        return _no_findings(facts)
     streaks = {env.env_id: default_streaks(env.runs) for env in facts.environments}
     suspects = [
         (name, streak)
@@ -116,7 +128,13 @@ def findings_of(facts: Facts) -> Findings:
         newest_excused_at=max(firm, default=-1),
         time_sync=time_sync,
         backing=tuple([item for each in excused for item in each.evidence]),
+        has_long_streak=bool(suspects),
     )
+
+
+@lru_cache(maxsize=256)  # most tests have never failed, and share these
+def _no_findings(facts: Facts) -> Findings:
+    return Findings(facts, [], [], {}, [], -1, -1, None, (), has_long_streak=False)
 
 
 def _breaks(

@@ -173,7 +173,7 @@ def _note_error(history: History, opened: OpenRun, a: Attempt) -> None:
     if a.fail_reason == "SYNC_ERR":
         opened.clock_offset_ms = a.clock_offset_ms
     signature = a.signature or UNKNOWN_SIGNATURE
-    detail = detail_of(a)
+    detail = None if opened.excluded else detail_of(a)  # an outage brings thousands of stacks
     alike = [error for error in opened.errors if error.signature == signature]
     if not alike or (detail and all(error.detail != detail for error in alike)):
         # Some reporters keep only one attempt's text. The others are taken to match it.

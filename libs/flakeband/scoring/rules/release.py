@@ -94,9 +94,8 @@ def _needed(own: Noise, found: Assessment, policy: Policy) -> int:
 
     One environment may have too few flakes for a rate, so the test's counts if it is higher.
     """
-    rates = []
+    rates, fewest = [], found.fewest_runs
     for group in [own], found.findings.noise.values():
-        fewest = found.findings.facts.fewest_runs
         total = pooled(noise_rate(each, each.runs[-1].position, 1) for each in group)
         # The runs are counted from one flake to another, so one was certain to be there.
         rates.append((total.hits - 1) / max(total.runs + len(group), fewest * len(group), 1))
