@@ -37,8 +37,8 @@ _PREFIX_BYTES = 5
 # digits of a float, may match too, which only costs a closer look.
 _NOT_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")
 _OVER_63_BITS = re.compile(rb"\xcf[\x80-\xff]")
-# Most cards have those two bytes somewhere, but few have such a number in their JSON.
-_19_DIGITS = re.compile(rb"[:,\[]\d{19}")
+# Many cards have those two bytes somewhere, but few have a field of 19 digits in their JSON.
+_19_DIGITS = re.compile(rb'":\d{19}')
 
 
 class UndecodableError(FlakebandError):

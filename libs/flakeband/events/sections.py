@@ -33,11 +33,12 @@ class SectionCodec:
                 parts.append([])
             parts[-1].append(field)
         named_types: Fields = {}
-        self._head, *rest = [
-            parse_schema(schema | {"name": f"{schema['name']}{n}", "fields": fields}, named_types)
-            for n, fields in enumerate(parts)
-        ]
-        self._sections = list(map(_Section, rest))
+        parsed = []
+        for number, fields in enumerate(parts):
+            part = schema | {"name": f"{schema['name']}{number}", "fields": fields}
+            # fastavro copies these at each call, so a section has only those named so far.
+            parsed.append(parse_schema(part, named_types := dict(named_types)))
+        self._head, self._sections = parsed[0], list(map(_Section, parsed[1:]))
 
     def read(self, message: bytes, start: int) -> tuple[Fields, int]:
         """The record that begins at `start`, which may lack its nulls; and where it ends."""

@@ -1,5 +1,6 @@
 """The probability that the rules lean on."""
 
+from functools import lru_cache
 from math import comb, exp, lgamma, log, sqrt
 
 from flakeband.events import Rate
@@ -17,6 +18,7 @@ def wilson(hits: int, runs: int, z: float) -> tuple[float, float]:
     return (centre - spread) / scale if hits else 0.0, min((centre + spread) / scale, 1.0)
 
 
+@lru_cache(maxsize=4096)  # tests that run together have the same counts
 def rate(hits: int, runs: int, z: float = TWO_SIDED_95) -> Rate:
     low, high = wilson(hits, runs, z)
     return Rate(hits, runs, round(hits / runs, 6) if runs else 0.0, round(low, 6), round(high, 6))

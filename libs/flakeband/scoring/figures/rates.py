@@ -1,15 +1,16 @@
 """A test's figures other than its score."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import pairwise
-from statistics import fmean, pstdev
+from math import dist, sqrt
+from statistics import fmean
 from typing import Literal
 
 from flakeband.events import PoolRate, Rate
 from flakeband.events.terms import DAY
 from flakeband.scoring.figures.recent import Run, recent_runs
 from flakeband.scoring.history.model import History
-from flakeband.scoring.history.runs import PASS_LAYOUT
+from flakeband.scoring.history.runs import PASS_LAYOUT, Place
 from flakeband.scoring.statistics import rate
 
 INSTABILITY_RUNS = 30
@@ -43,21 +44,24 @@ def instability(history: History) -> float:
     days: defaultdict[int, list[bool]] = defaultdict(list)
     for run in runs:
         days[run.at // DAY].append(not run.failed)
-    return round(pstdev([fmean(day) for day in days.values()]) * changes / (len(runs) - 1), 3)
+    daily = [fmean(day) for day in days.values()]
+    spread = dist(daily, [fmean(daily)] * len(daily)) / sqrt(len(daily))  # `pstdev` is slow
+    return round(spread * changes / (len(runs) - 1), 3)
 
 
 def pools(runs: list[Run]) -> list[PoolRate]:
     """Runs and failing runs, for each environment, tier and board."""
-    counts = Counter((run.env_id, run.place) for run in runs)
-    failing = Counter((run.env_id, run.place) for run in runs if run.failed)
+    failed: defaultdict[tuple[str, Place], list[bool]] = defaultdict(list)
+    for run in runs:
+        failed[run.env_id, run.place].append(run.failed)
     found: dict[tuple[str, str], PoolRate] = {}
-    for (env_id, place), count in counts.items():
+    for (env_id, place), own in failed.items():
         names: dict[Literal["environment", "tier", "board"], str | None]
         names = {"environment": env_id, "tier": place.tier, "board": place.board}
         for kind, name in names.items():
             if name:
                 empty = PoolRate(kind=kind, name=name, failing=0, runs=0)
                 pool = found.setdefault((kind, name), empty)
-                pool.runs += count
-                pool.failing += failing[env_id, place]
+                pool.runs += len(own)
+                pool.failing += sum(own)
     return [found[key] for key in sorted(found)]
