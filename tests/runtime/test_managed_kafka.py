@@ -19,6 +19,7 @@ from flakeband.api.client import RefusedError
 from flakeband.broker import Connection, refusal_reason
 from flakeband.errors import FlakebandError
 from flakeband.events import Batch, DeadLetter, Job, PolicyVersion, Suite
+from flakeband.events.catalogue import key_of
 from flakeband.events.codec import decode
 from flakeband.events.lists import UsualRun
 from flakeband.events.parts import PART_BYTES, PART_KEY, Split
@@ -28,6 +29,7 @@ from flakeband_services.runtime import refusals, supervisor, web
 from flakeband_services.runtime.cluster import topic_settings, topics
 from flakeband_services.runtime.cluster.clients import Clients, Record
 from flakeband_services.runtime.cluster.sweeping import sweep
+from flakeband_services.runtime.states import open_envelope
 from tests.runtime.rig import TALLY, KafkaRig, Tally, attempt
 from tools.oracle import changelog
 from tools.servers import wait_for
@@ -194,6 +196,24 @@ def test_events_and_states_of_any_size_go_through_and_leave_no_parts_behind(kafk
         "block",
         filler(LARGE + 1),
     )
+
+
+@pytest.mark.kafka
+def test_a_chunk_that_a_killed_worker_stranded_goes_when_its_state_is_next_stored(kafka_rig):
+    rig, states = kafka_rig, topics.changelog_of(HOARD)
+    log, first = rig.start(HOARD), attempt(1, duration_ms=LARGE)
+    log.append([first])
+    rig.settle()
+    key, stranded = key_of(first), f"/chunk/{'ab' * 12}/{key_of(first)}"
+    partition = log._clients.partition_of(states, key.encode())
+    value = msgspec.msgpack.encode((1, 0, None, b"hunter2"))
+    log._clients.send([Record(states, partition, stranded.encode(), value)])
+    rig.stop()
+
+    rig.start(HOARD).append([attempt(2, duration_ms=LARGE)])
+    rig.settle()
+    assert rig.seen(DeadLetter) == []
+    assert open_envelope(changelog(rig.address, states)[stranded]).dropped
 
 
 @pytest.mark.kafka

@@ -5,7 +5,7 @@ boundary. Each is named by its hash, and the state's own key holds the list of t
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import blake2b
 
@@ -36,10 +36,17 @@ def owner_of(key: str) -> str:
 class Chunks:
     """Stands between a fold and the runtime's store, which both see only keys and envelopes."""
 
-    def __init__(self, load: Load) -> None:
+    def __init__(self, load: Load, stored_keys: Iterable[str] = ()) -> None:
+        """Where a kill can cut a write short, `stored_keys` reveals the chunks that it stranded.
+
+        They go when their state is next stored, which it is once the cut batch comes again.
+        """
         self._load = load
         # For each key that is stored as chunks, theirs. A key is always loaded before it is stored.
-        self._stored: dict[str, list[str]] = {}
+        self._stored: dict[str, set[str]] = {}
+        for key in stored_keys:
+            if key.startswith(_PREFIX):
+                self._stored.setdefault(owner_of(key), set()).add(key)
 
     def load(self, keys: list[str]) -> dict[str, bytes]:
         found = self._load(keys)
@@ -49,13 +56,13 @@ class Chunks:
         """In this order: new chunks, the state, and the dropping of those that it no longer has."""
         if len(state.data) < CHUNKED_FROM and state.key not in self._stored:
             return [state]
-        envelope, before = open_envelope(state.data), set(self._stored.pop(state.key, ()))
+        envelope, before = open_envelope(state.data), self._stored.pop(state.key, set())
         chunks: dict[str, bytes] = {}
         if len(state.data) >= CHUNKED_FROM:
             pieces = list(_pieces(bytes(envelope.state)))
             names = [blake2b(piece, digest_size=_NAME_BYTES).digest() for piece in pieces]
-            keys = self._stored[state.key] = [_key(name, state.key) for name in names]
-            chunks = dict(zip(keys, pieces, strict=True))
+            chunks = dict(zip([_key(name, state.key) for name in names], pieces, strict=True))
+            self._stored[state.key] = set(chunks)
             state = state._replace(data=_holding(envelope, Ext(_LIST, b"".join(names)), state.due))
         new = [Stored(k, None, _holding(envelope, chunks[k])) for k in chunks if k not in before]
         gone = sorted(before - chunks.keys())
@@ -72,7 +79,7 @@ class Chunks:
                 found = self._load(keys)
                 pieces = (open_envelope(found[each]).state for each in keys)
                 whole = b"".join(msgspec.msgpack.decode(piece, type=bytes) for piece in pieces)
-                self._stored[key] = keys
+                self._stored.setdefault(key, set()).update(keys)
                 return _holding(envelope, msgspec.Raw(whole), envelope.due)
         return data
 

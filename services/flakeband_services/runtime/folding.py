@@ -48,8 +48,10 @@ class Fold:
         load: Load,
         clock: Clock,
         max_bytes: float = float("inf"),
+        stored_keys: Iterable[str] = (),
     ) -> None:
-        self._processor, self._policies, self._chunks = processor, policies, Chunks(load)
+        self._processor, self._policies = processor, policies
+        self._chunks = Chunks(load, stored_keys)
         self._states, self._clock = States(processor, policies, max_bytes), clock
         self._cache: OrderedDict[str, _Slot] = OrderedDict()
         self._room = CACHE_BYTES

@@ -56,8 +56,9 @@ class Worker:
         self.term, self._processor, self._store = term, processor, store
         self._clients, self._supervisor, self._clock = clients, supervisor, clock
         self._policies = PolicyBook()
+        stored_keys = (key for key, data in store.data.items() if not open_envelope(data).dropped)
         self._fold = Fold(
-            processor, self._policies, lambda _keys: store.data, clock, MAX_STORED_BYTES
+            processor, self._policies, lambda _: store.data, clock, MAX_STORED_BYTES, stored_keys
         )
         self._due: dict[str, int] = {}
         self._joiner = Joiner(clients)
