@@ -72,7 +72,7 @@ def assess(
         fewest_runs,
         trusting=policy.quarantine_on != "evidence",
     )
-    findings = earlier if earlier and earlier.hold_for(facts) else findings_of(facts)
+    findings = earlier if earlier and earlier.hold_for(facts) else findings_of(facts, earlier)
     rates = {
         name: noise_rate(found, failing[name].position, fewest_runs)
         for name, found in findings.noise.items()

@@ -57,6 +57,10 @@ class Excused(Struct, frozen=True, gc=False):
     witnesses: int
 
 
+# By signature: its evidence, and the ways of failing that this excuses.
+Proven = dict[str, tuple[list[Evidence], list[Excused]]]
+
+
 class Findings(Struct, frozen=True, gc=False):
     facts: Facts
     evidence: list[Evidence]
@@ -73,6 +77,8 @@ class Findings(Struct, frozen=True, gc=False):
     backing: tuple[Evidence, ...]
     # Some streak is long enough to be a break. Only that is judged by a rate.
     has_long_streak: bool
+    # Kept for the next findings, in which most signatures have the same evidence.
+    proven: Proven
 
     def hold_for(self, facts: Facts) -> bool:
         """`fewest_runs` changes with each run of a young test, and seldom matters."""
@@ -84,15 +90,14 @@ class Findings(Struct, frozen=True, gc=False):
 class _Known(Struct, frozen=True, gc=False):
     """What is known of the test's flakiness, with some streaks taken for breaks."""
 
-    kinds: Kinds
     evidence: list[Evidence]
-    # The excuses that the evidence shows; and those with any that the policy takes on trust.
-    proven: list[Excused]
+    proven: Proven
+    # Those, and any that the policy takes on trust.
     excused: list[Excused]
     noise: dict[str, Noise]
 
 
-def findings_of(facts: Facts) -> Findings:
+def findings_of(facts: Facts, earlier: Findings | None = None) -> Findings:
     """A long streak is judged by what is known without it, and counts if it is no break."""
     if not (facts.environments or facts.kept):
         return _no_findings(facts)
@@ -107,10 +112,10 @@ def findings_of(facts: Facts) -> Findings:
     for env in facts.environments:
         kinds |= evidence_kinds(env, streaks[env.env_id], facts.standard.policy)
     time_sync = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
-    known = _without(suspects, facts, streaks, kinds)
+    known = _without(suspects, facts, streaks, kinds, earlier.proven if earlier else {})
     breaks = _breaks(suspects, facts, known, bool(time_sync)) if suspects else suspects
     if breaks != suspects:
-        known = _without(breaks, facts, streaks, kinds, known)
+        known = _without(breaks, facts, streaks, kinds, known.proven)
     evidence, excused = known.evidence, known.excused
     signatures = {each.signature for each in excused}
     firm = [item.at for item in evidence if item.kind != "echo" and item.signature in signatures]
@@ -129,12 +134,13 @@ def findings_of(facts: Facts) -> Findings:
         time_sync=time_sync,
         backing=tuple([item for each in excused for item in each.evidence]),
         has_long_streak=bool(suspects),
+        proven=known.proven,
     )
 
 
 @lru_cache(maxsize=256)  # most tests have never failed, and share these
 def _no_findings(facts: Facts) -> Findings:
-    return Findings(facts, [], [], {}, [], -1, -1, None, (), has_long_streak=False)
+    return Findings(facts, [], [], {}, [], -1, -1, None, (), has_long_streak=False, proven={})
 
 
 def _breaks(
@@ -158,19 +164,17 @@ def _without(
     facts: Facts,
     streaks: dict[str, list[Streak]],
     kinds: Kinds,
-    earlier: _Known | None = None,
+    earlier: Proven,
 ) -> _Known:
-    """`earlier` is of the same facts, and saves work where the same runs are evidence."""
     in_breaks = [run for _, streak in breaks for run in streak]
     kinds = in_view_of_breaks(kinds, in_breaks)
-    if earlier and earlier.kinds == kinds:
-        evidence, proven = earlier.evidence, earlier.proven
-    else:
-        evidence = _evidence(facts, kinds)
-        proven = _excused(evidence, facts.kept)
+    evidence = _evidence(facts, kinds)
+    proven = _proven([*facts.kept, *evidence], earlier)
+    excused = [each for _, ways in proven.values() for each in ways][-MAX_EXCUSES:]
     broken = {run.key for run in in_breaks if run.key not in kinds}
     explained = broken.union(*[env.explained for env in facts.environments])
-    excused = _with_default_failures(proven, facts, explained) if facts.trusting else proven
+    if facts.trusting:
+        excused = _with_default_failures(excused, facts, explained)
     signatures = {each.signature for each in excused}
     counted = kinds
     if facts.standard.thin:
@@ -180,7 +184,7 @@ def _without(
         left_out = explained | {run.key for run in _failing_now(env, streaks[env.env_id])}
         if own := noise(env, counted, signatures, left_out):
             found[env.env_id] = own
-    return _Known(kinds, evidence, proven, excused, found)
+    return _Known(evidence, proven, excused, found)
 
 
 def _evidence(facts: Facts, kinds: Kinds) -> list[Evidence]:
@@ -203,12 +207,19 @@ def by_signature(evidence: Iterable[Evidence]) -> Iterable[list[Evidence]]:
     return groups.values()
 
 
-def _excused(evidence: Sequence[Evidence], kept: Sequence[Evidence]) -> list[Excused]:
+def _proven(evidence: Sequence[Evidence], earlier: Proven) -> Proven:
+    proven: Proven = {}
+    for alike in by_signature(evidence):
+        known = earlier.get(signature := alike[0].signature)
+        proven[signature] = known if known and known[0] == alike else (alike, _excused(alike))
+    return proven
+
+
+def _excused(alike: Sequence[Evidence]) -> list[Excused]:
     return [
         Excused(items[0].signature, pattern, _shown(items), len(set(map(witnesses.witness, items))))
-        for alike in by_signature([*kept, *evidence])
         for pattern, items in ways_of_failing(alike)
-    ][-MAX_EXCUSES:]
+    ]
 
 
 def _shown(evidence: list[Evidence]) -> list[Evidence]:

@@ -12,6 +12,8 @@ from flakeband.scoring.history.runs import Position, RunFailure
 Streak = list[RunFailure]
 # The kind of each run that is evidence, by its key.
 Kinds = dict[bytes, EvidenceKind]
+# The runs in which no attempt passed, by the number of runs before them.
+Outright = Mapping[int, RunFailure]
 
 
 class Failures(Struct, frozen=True, gc=False):
@@ -33,14 +35,15 @@ class Failures(Struct, frozen=True, gc=False):
 def evidence_kinds(env: Failures, streaks: Sequence[Streak], policy: EvidencePolicy) -> Kinds:
     """As if no streak were a break. A proof is a run that failed on code that also passed."""
     kinds: Kinds = {run.key: "proof" for run in env.runs if run.passed_at is not None}
-    unproven = [run for run in env.runs if run.passed_at is None]
-    alike = _alike_neighbours(env.runs) if unproven else {}
-    in_blips = {run.key for streak in streaks if blip(streak, env, alike, policy) for run in streak}
-    branches = [run.branch for run in unproven if not run.default_branch]
-    for run in unproven:
-        if run.key in in_blips:
-            kinds[run.key] = "blip"
-        elif not run.default_branch and branches.count(run.branch) == 1 and echo(run, env, alike):
+    outright = {run.position.runs: run for run in env.runs if not run.flaky}
+    for streak in streaks:
+        if blip(streak, env, outright, policy):
+            for run in streak:
+                kinds.setdefault(run.key, "blip")
+    on_branches = [run for run in env.runs if run.passed_at is None and not run.default_branch]
+    branches = [run.branch for run in on_branches]
+    for run in on_branches:
+        if branches.count(run.branch) == 1 and echo(run, env, outright):
             kinds[run.key] = "echo"
     for key in env.explained:
         kinds.pop(key, None)
@@ -55,7 +58,7 @@ def in_view_of_breaks(kinds: Kinds, broken: Iterable[RunFailure]) -> Kinds:
     return {key: kind for key, kind in kinds.items() if key not in lost}
 
 
-def blip(streak: Streak, env: Failures, alike: Mapping[bytes, int], policy: EvidencePolicy) -> bool:
+def blip(streak: Streak, env: Failures, outright: Outright, policy: EvidencePolicy) -> bool:
     """One or two failures on the default branch between passes, which no other branch inherited."""
     first = streak[0]
     if len(streak) > policy.blip_runs or first.mended_at is None:
@@ -65,16 +68,18 @@ def blip(streak: Streak, env: Failures, alike: Mapping[bytes, int], policy: Evid
     if first.position.runs <= env.complete_from:
         return False
     # A short regression also fails every branch that runs meanwhile, and a flake does not.
+    too_many = policy.blip_runs + 1
     for run in streak:
-        if run.beside_new_versions or alike.get(run.key, 0) > policy.blip_runs:
+        if run.beside_new_versions or _alike_neighbours(run, outright, too_many) == too_many:
             return False
     return True
 
 
-def echo(run: RunFailure, env: Failures, alike: Mapping[bytes, int]) -> bool:
+def echo(run: RunFailure, env: Failures, outright: Outright) -> bool:
     """A branch's only failure, between two runs that did not fail that way."""
     is_newest = env.failing_at is not None and run is env.runs[-1]
-    return run.position.runs > env.complete_from and not is_newest and run.key not in alike
+    surrounded = run.position.runs > env.complete_from and not is_newest
+    return surrounded and not _alike_neighbours(run, outright, 1)
 
 
 def default_streaks(runs: Sequence[RunFailure]) -> list[Streak]:
@@ -129,24 +134,14 @@ def as_evidence(run: RunFailure, env_id: str) -> list[Evidence]:
     return evidence_of([run], {run.key: "blip" if run.default_branch else "echo"}, env_id)
 
 
-def _alike_neighbours(runs: Sequence[RunFailure]) -> dict[bytes, int]:
-    """By its key: how many runs in a row, before and after a failure, failed as it did.
-
-    Most failures stand between passes, and are left out.
-    """
-    numbers = [run.position.default_runs + run.position.branch_runs for run in runs]
-    counts: dict[bytes, int] = {}
-    for second in [n for n in range(1, len(runs)) if numbers[n] - numbers[n - 1] == 1]:
-        for index, step in (second, -1), (second - 1, 1):
-            own, other = runs[index], index + step
-            while (
-                0 <= other < len(runs)
-                and numbers[other] - numbers[index] == other - index
-                and not runs[other].flaky
-                and _share_a_signature(own, runs[other])
-            ):
-                counts[own.key], other = counts.get(own.key, 0) + 1, other + step
-    return counts
+def _alike_neighbours(run: RunFailure, outright: Outright, most: int) -> int:
+    """How many runs in a row, before and after it, failed as it did. It counts up to `most`."""
+    count, own = 0, run.position.runs
+    for step in -1, 1:
+        number = own + step
+        while count < most and number in outright and _share_a_signature(run, outright[number]):
+            count, number = count + 1, number + step
+    return count
 
 
 def _share_a_signature(one: RunFailure, other: RunFailure) -> bool:
