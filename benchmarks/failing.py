@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -20,21 +21,29 @@ from tools.servers import Server
 TESTS, JOBS, FAILING_SHARE, FRAMES = 300, 200, 0.3, 48
 
 
-def failing_results(*, varied: bool = False) -> Iterator[Result]:
-    """Every test has an error of its own, so that no job is an incident.
+def failing_results(
+    how: Literal["outage", "broken", "flaky"], *, varied: bool = False
+) -> Iterator[Result]:
+    """In an outage all tests share one error, so each job is an incident. Else each has its own.
+
+    `broken` tests fail in every job but the first. In the other two, any attempt may fail.
 
     A `varied` stack has objects' addresses among its frames, as pytest's have. Each commit also
     moves the lines of one file, and a test reaches its error on one of three paths.
     """
     chance = random.Random(2)
     for result in workload.results(TESTS, JOBS, flaky_share=0):
-        if chance.random() >= FAILING_SHARE:
+        file, _, name = result.test_id.partition("::")
+        number, job = name.rpartition("_")[2], int(result.job_id.removeprefix("job-"))
+        if how == "broken":
+            fails = job > 0 and int(number) < FAILING_SHARE * TESTS
+        else:
+            fails = chance.random() < FAILING_SHARE
+        if not fails:
             yield result
             continue
-        file, _, name = result.test_id.partition("::")
-        thing = "".join(chr(ord("g") + int(digit)) for digit in name.rpartition("_")[2])
+        thing = "only" if how == "outage" else "".join(chr(ord("g") + int(d)) for d in number)
         message = f"TimeoutError: waited {chance.randrange(900)} ms for the {thing} queue"
-        job = int(result.job_id.removeprefix("job-"))
         frames = [f'  File "{file}", line 12, in {name}\n    check_{thing}()\n']
         own = random.Random(f"{job} {name}")
         for n in range(FRAMES - varied * own.randrange(3)):
@@ -73,8 +82,10 @@ def server_cost(history: Path) -> tuple[float, str]:
 def main() -> None:
     histories = {
         "passing": workload.results(TESTS, JOBS, flaky_share=0),
-        "failing, one stack a test": failing_results(),
-        "failing, varied stacks": failing_results(varied=True),
+        "an outage": failing_results("outage"),
+        "broken tests": failing_results("broken"),
+        "flaky tests": failing_results("flaky"),
+        "flaky, with varied stacks": failing_results("flaky", varied=True),
     }
     print(f"{TESTS * JOBS:,} attempts of {TESTS} tests; seconds of CPU, and times the passing one")
     print(f"  {'':<26}{'replay (bar 6)':>16}{'server (bar 8)':>16}")
