@@ -27,7 +27,7 @@ SCHEMAS = (
 )
 
 WHOLE_EVENT = "flakeband-event"
-# The fields at which what an event tells of changes: the test, its file, the job, or its figures.
+# Where sections begin. Each tells of one thing, such as the job or the test's file.
 SECTIONS: dict[type[Event], tuple[str, ...]] = {
     Attempt: ("branch", "test_file", "job_url", "test_blob"),
     Scorecard: ("band", "owner"),

@@ -17,14 +17,14 @@ Fields = dict[str, Any]
 class _Section:
     def __init__(self, schema: Any) -> None:
         self.schema, self.names = schema, [field["name"] for field in schema["fields"]]
-        # Each pair is replaced whole, so any thread may use it: bytes and their values; and values
-        # as MessagePack, and their bytes.
+        # Its bytes, and their values. Each pair is replaced whole, so any thread may use it.
         self.last_read: tuple[bytes, Fields] | None = None
+        # Its values as MessagePack, which is quick to make and cannot change; and its bytes.
         self.last_written = b"", b""
 
 
 class SectionCodec:
-    """A new section begins at each of `first_fields`. The one before them is never kept."""
+    """A section begins at each of `first_fields`. The head before them differs in every record."""
 
     def __init__(self, schema: Fields, first_fields: Collection[str]) -> None:
         parts: list[list[Fields]] = [[]]

@@ -92,7 +92,7 @@ class _Known(Struct, frozen=True, gc=False):
 
     evidence: list[Evidence]
     proven: Proven
-    # Those, and any that the policy takes on trust.
+    # The proven ways, and any that the policy takes on trust.
     excused: list[Excused]
     noise: dict[str, Noise]
 
