@@ -19,7 +19,7 @@ def within_limits(failures: list[JobFailure]) -> list[JobFailure]:
     failures = sorted(failures, key=_harmlessness)
     if len(failures) > MAX_FAILURES or sum(map(_size, failures)) > MAX_BYTES_WITH_STACKS:
         return _cut(failures)
-    described: dict[str, JobFailure] = {}
+    described: dict[str, str] = {}
     for failure in failures:
         _drop_repeated_text(failure, described)
     return failures
@@ -42,7 +42,7 @@ def _cut(failures: list[JobFailure]) -> list[JobFailure]:
         if (first := firsts.setdefault((kind, flags), f)) is not f:
             others.append((f, first))
     kept: list[JobFailure] = []
-    described: dict[str, JobFailure] = {}
+    described: dict[str, str] = {}
     size = 0
     for failure, first in [*((f, f) for f in firsts.values()), *others]:
         if len(kept) < MAX_FAILURES and size <= MAX_BYTES:
@@ -64,11 +64,14 @@ def _harmlessness(failure: JobFailure) -> tuple[bool, bool, bool]:
     return failure.passed_on_retry, failure.excused, failure.known_flake and not failure.incident
 
 
-def _drop_repeated_text(failure: JobFailure, described: dict[str, JobFailure]) -> None:
+def _drop_repeated_text(failure: JobFailure, described: dict[str, str]) -> None:
     """After a signature's first failure, only a line of error that differs is worth keeping."""
-    if (first := described.setdefault(failure.signature, failure)) is not failure:
-        same = (error := _error(failure)) == _error(first)
+    error = _error(failure)
+    if failure.signature in described:
+        same = described[failure.signature] == error
         failure.error_message, failure.stack_trace = None if same else error or None, None
+    else:
+        described[failure.signature] = error
 
 
 def _error(failure: JobFailure) -> str:

@@ -69,10 +69,9 @@ def assess(
         _forgotten(kept, failing, environments) if kept else (),
         _standard(history, failing, policy.evidence),
         policy.broken,
-        fewest_runs,
         trusting=policy.quarantine_on != "evidence",
     )
-    findings = earlier if earlier and earlier.hold_for(facts) else findings_of(facts, earlier)
+    findings = findings_of(facts, fewest_runs, earlier)
     rates = {
         name: noise_rate(found, failing[name].position, fewest_runs)
         for name, found in findings.noise.items()

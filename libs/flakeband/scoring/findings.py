@@ -1,7 +1,7 @@
 """What a test's remembered failures show: evidence, excuses, noise and breaks.
 
-This is the costly part of an assessment. It is a function of `Facts` alone, which most passes leave
-as they were, so an assessment with equal facts can take the findings of the one before.
+This is the costly part of an assessment. Most passes leave its `Facts` as they were, and then an
+assessment can take the findings of the one before.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,6 @@ from functools import lru_cache
 from operator import attrgetter
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from flakeband.events import Cause, Evidence, FailurePattern
 from flakeband.policy import BrokenPolicy
@@ -41,8 +40,6 @@ class Facts(Struct, frozen=True, gc=False):
     kept: tuple[Evidence, ...]
     standard: Standard
     broken: BrokenPolicy
-    # A rate is taken over this many runs at least.
-    fewest_runs: int
     # A default-branch failure is excused with no evidence.
     trusting: bool
 
@@ -75,16 +72,13 @@ class Findings(Struct, frozen=True, gc=False):
     time_sync: Cause | None
     # All the evidence that `excused` shows.
     backing: tuple[Evidence, ...]
-    # Some streak is long enough to be a break. Only that is judged by a rate.
-    has_long_streak: bool
+    # The `fewest_runs` by which its long streaks were judged; None if it has no such streak.
+    judged_by: int | None
     # Kept for the next findings, in which most signatures have the same evidence.
     proven: Proven
 
-    def hold_for(self, facts: Facts) -> bool:
-        """`fewest_runs` changes with each run of a young test, and seldom matters."""
-        if facts.fewest_runs != self.facts.fewest_runs and not self.has_long_streak:
-            facts = replace(facts, fewest_runs=self.facts.fewest_runs)
-        return facts == self.facts
+    def hold_for(self, facts: Facts, fewest_runs: int) -> bool:
+        return facts == self.facts and self.judged_by in (None, fewest_runs)
 
 
 class _Known(Struct, frozen=True, gc=False):
@@ -97,10 +91,22 @@ class _Known(Struct, frozen=True, gc=False):
     noise: dict[str, Noise]
 
 
-def findings_of(facts: Facts, earlier: Findings | None = None) -> Findings:
-    """A long streak is judged by what is known without it, and counts if it is no break."""
+def findings_of(facts: Facts, fewest_runs: int, earlier: Findings | None) -> Findings:
+    """A rate is taken over `fewest_runs` at least. `earlier` saves work and changes nothing."""
+    if earlier and earlier.hold_for(facts, fewest_runs):
+        return earlier
     if not (facts.environments or facts.kept):
-        return _no_findings(facts)
+        return _with_no_failure(facts)
+    return _findings(facts, fewest_runs, earlier.proven if earlier else {})
+
+
+@lru_cache(maxsize=256)  # most tests have never failed, and share these
+def _with_no_failure(facts: Facts) -> Findings:
+    return _findings(facts, 0, {})
+
+
+def _findings(facts: Facts, fewest_runs: int, earlier: Proven) -> Findings:
+    """A long streak is judged by what is known without it, and counts if it is no break."""
     streaks = {env.env_id: default_streaks(env.runs) for env in facts.environments}
     suspects = [
         (name, streak)
@@ -112,8 +118,8 @@ def findings_of(facts: Facts, earlier: Findings | None = None) -> Findings:
     for env in facts.environments:
         kinds |= evidence_kinds(env, streaks[env.env_id], facts.standard.policy)
     time_sync = diagnoses.time_sync([run for env in facts.environments for run in env.runs])
-    known = _without(suspects, facts, streaks, kinds, earlier.proven if earlier else {})
-    breaks = _breaks(suspects, facts, known, bool(time_sync)) if suspects else suspects
+    known = _without(suspects, facts, streaks, kinds, earlier)
+    breaks = _breaks(suspects, facts, known, fewest_runs, bool(time_sync)) if suspects else suspects
     if breaks != suspects:
         known = _without(breaks, facts, streaks, kinds, known.proven)
     evidence, excused = known.evidence, known.excused
@@ -133,21 +139,20 @@ def findings_of(facts: Facts, earlier: Findings | None = None) -> Findings:
         newest_excused_at=max(firm, default=-1),
         time_sync=time_sync,
         backing=tuple([item for each in excused for item in each.evidence]),
-        has_long_streak=bool(suspects),
+        judged_by=fewest_runs if suspects else None,
         proven=known.proven,
     )
 
 
-@lru_cache(maxsize=256)  # most tests have never failed, and share these
-def _no_findings(facts: Facts) -> Findings:
-    return Findings(facts, [], [], {}, [], -1, -1, None, (), has_long_streak=False, proven={})
-
-
 def _breaks(
-    suspects: list[tuple[str, Streak]], facts: Facts, known: _Known, wrong_clock: bool
+    suspects: list[tuple[str, Streak]],
+    facts: Facts,
+    known: _Known,
+    fewest_runs: int,
+    wrong_clock: bool,
 ) -> list[tuple[str, Streak]]:
     ends = {env.env_id: env.runs[-1].position for env in facts.environments}
-    rates = {n: noise_rate(found, ends[n], facts.fewest_runs) for n, found in known.noise.items()}
+    rates = {n: noise_rate(found, ends[n], fewest_runs) for n, found in known.noise.items()}
     overall = pooled(rates.values())
     familiar = {item.signature for item in known.evidence} | {e.signature for e in known.excused}
     breaks = []

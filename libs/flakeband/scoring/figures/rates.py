@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from itertools import pairwise
-from math import dist, sqrt
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import Literal
 
 from flakeband.events import PoolRate, Rate
@@ -44,9 +43,7 @@ def instability(history: History) -> float:
     days: defaultdict[int, list[bool]] = defaultdict(list)
     for run in runs:
         days[run.at // DAY].append(not run.failed)
-    daily = [fmean(day) for day in days.values()]
-    spread = dist(daily, [fmean(daily)] * len(daily)) / sqrt(len(daily))  # `pstdev` is slow
-    return round(spread * changes / (len(runs) - 1), 3)
+    return round(pstdev([fmean(day) for day in days.values()]) * changes / (len(runs) - 1), 3)
 
 
 def pools(runs: list[Run]) -> list[PoolRate]:

@@ -56,14 +56,11 @@ class Worker:
         self.term, self._processor, self._store = term, processor, store
         self._clients, self._supervisor, self._clock = clients, supervisor, clock
         self._policies = PolicyBook()
-        stored_keys = (key for key, data in store.data.items() if not open_envelope(data).dropped)
-        self._fold = Fold(
-            processor, self._policies, lambda _: store.data, clock, MAX_STORED_BYTES, stored_keys
-        )
         self._due: dict[str, int] = {}
         self._joiner = Joiner(clients)
         self._lookahead = Lookahead(clients, group_of(processor.name), term.partitions)
         ends = self._persist(lambda: clients.ends([processor.topic]))
+        stored_keys = []
         for key, state in store.data.items():
             envelope = open_envelope(state)
             processor.state.refuse_newer(envelope.state_version)
@@ -75,6 +72,11 @@ class Worker:
                 )
             if envelope.due is not None:
                 self._due[key] = envelope.due
+            if not envelope.dropped:
+                stored_keys.append(key)
+        self._fold = Fold(
+            processor, self._policies, lambda _: store.data, clock, MAX_STORED_BYTES, stored_keys
+        )
         self._policy_tail = self._persist(lambda: Tail(clients, clients.starts(RULING_TOPICS)))
 
     def close(self) -> None:
